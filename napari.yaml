@@ -1,0 +1,33 @@
+name: napari-meanshift
+display_name: Mean shift
+categories: [Segmentation, Image Processing]
+contributions:
+  commands:
+    - id: napari-meanshift.palette
+      title: Dominant colours
+      python_name: napari_meanshift.plugin.widgets:PaletteWidget
+    - id: napari-meanshift.sample.cells
+      title: Open synthetic dividing cells
+      python_name: napari_meanshift.plugin.sample_data:dividing_cells
+    - id: napari-meanshift.sample.astronaut_pan
+      title: Open a pan over a photograph
+      python_name: napari_meanshift.plugin.sample_data:astronaut_pan
+    - id: napari-meanshift.sample.stained_tissue
+      title: Open stained tissue
+      python_name: napari_meanshift.plugin.sample_data:stained_tissue
+  widgets:
+    - command: napari-meanshift.palette
+      display_name: Dominant colours
+  menus:
+    napari/layers/segment:
+      - command: napari-meanshift.palette
+  sample_data:
+    - key: dividing_cells
+      display_name: Dividing cells (16-bit time-lapse)
+      command: napari-meanshift.sample.cells
+    - key: astronaut_pan
+      display_name: Astronaut pan (colour video)
+      command: napari-meanshift.sample.astronaut_pan
+    - key: stained_tissue
+      display_name: Stained tissue (colour image)
+      command: napari-meanshift.sample.stained_tissue
