@@ -1,0 +1,224 @@
+"""Segments a whole array, or a stream of frames."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_meanshift.api.outputs import Output
+from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.execution.pipeline import Stage, run_stages
+from napari_meanshift.execution.resources import Backend, check_backend, frames_at_once
+from napari_meanshift.kernels.runs import paint_runs
+from napari_meanshift.methods.registry import method_for
+from napari_meanshift.model.axes import SPATIAL
+from napari_meanshift.model.frames import FrameReader
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.partition import Partition
+from napari_meanshift.model.record import FrameRecord
+from napari_meanshift.model.settings import Settings
+from napari_meanshift.model.sources import as_image
+from napari_meanshift.tracking.linker import RegionLinker
+
+
+def segment(
+    data: Any,
+    method: Settings,
+    *,
+    axes: str | None = None,
+    spacing: Mapping[str, float | str] | None = None,
+    mask: Any = None,
+    out: Any = None,
+    workers: int | None = None,
+    backend: Backend = "auto",
+    progress: Callable[[int, int], object] | None = None,
+) -> Segmentation:
+    """Label an image, a volume or a time-lapse of either.
+
+    Parameters
+    ----------
+    data
+        A NumPy, Dask or Zarr array, an xarray, a napari Image layer or an `Image`.
+    method
+        The settings of a method, such as ``Palette()``.
+    axes
+        One letter of ``TZCYX`` for each dimension, if the data does not say.
+    spacing
+        Step along each axis, such as ``{"Z": "2 um", "Y": "0.5 um", "X": "0.5 um"}``.
+    mask
+        An array or Labels layer shaped like the labels, or like one time point or plane of them.
+        Pixels where it is zero, and NaN or infinite pixels, get label 0 and influence nothing.
+    out
+        An integer array of 32 bits or more to write the labels into.
+    workers
+        Threads to use. The result does not depend on it.
+    backend
+        "auto" or "cpu".
+    progress
+        Called as ``progress(done, total)`` in the calling thread. Raise in it to stop the run.
+
+    Returns
+    -------
+    Segmentation
+        Its `labels` have the data's shape without the channel axis.
+
+    Raises
+    ------
+    ValueError
+        If the data is empty or complex, or the axes, spacing, mask or settings do not fit it.
+
+    Examples
+    --------
+    >>> import napari_meanshift as ms
+    >>> stack = np.zeros((3, 20, 20))
+    >>> stack[:, :, 10:] = 5
+    >>> np.unique(ms.segment(stack, ms.Palette(), axes="TYX").labels).tolist()
+    [1, 2]
+
+    """
+    check_backend(backend)
+    image = as_image(data, axes, spacing)
+    reader = FrameReader(image, mask)
+    canvas = _Canvas.blank(image, method, out)
+    total = image.size("T")
+    stages = [*_labelling_stages(image, method), Stage(canvas.paint)]
+    frames = (reader.read(image) for _ in range(total))
+    records = []
+    if progress:
+        progress(0, total)
+    with closing(run_stages(frames, stages, min(frames_at_once(workers, image), total))) as results:
+        for record in results:
+            records.append(record)
+            if progress:
+                progress(len(records), total)
+    return canvas.result(image, method, records)
+
+
+def segment_frames(
+    frames: Iterable[Any],
+    method: Settings,
+    *,
+    axes: str | None = None,
+    spacing: Mapping[str, float | str] | None = None,
+    mask: Any = None,
+    workers: int | None = None,
+    backend: Backend = "auto",
+) -> Iterator[Segmentation]:
+    """Label frames as they come, holding only a few, with the same result as `segment`.
+
+    Parameters
+    ----------
+    frames
+        Any iterable of frames of one shape. Each is copied, so a camera may reuse its buffer.
+    method, spacing, mask, backend
+        As for `segment`. The mask holds for every frame.
+    axes
+        The axes of one frame, so without ``T``.
+    workers
+        Threads to use, which is also how many frames are read ahead. With 1, each result comes
+        before the next frame is asked for.
+
+    Yields
+    ------
+    Segmentation
+        One for each frame. Ids and class numbers carry on from frame to frame.
+
+    """
+    check_backend(backend)
+    method_for(method)
+    return _stream(_still_images(frames, axes, spacing), method, mask, workers)
+
+
+def _stream(
+    images: Iterator[Image], method: Settings, mask: Any, workers: int | None
+) -> Iterator[Segmentation]:
+    if (first := next(images, None)) is None:
+        return
+    reader = FrameReader(first, mask)
+    in_flight: dict[int, Image] = {}
+
+    def read(image: Image) -> Any:
+        frame = reader.read(image)
+        in_flight[frame.time] = image
+        return frame
+
+    def finish(linked: _Linked) -> Segmentation:
+        image = in_flight.pop(linked.record.time)
+        canvas = _Canvas.blank(image, method)
+        return canvas.result(image, method, [canvas.paint(linked)])
+
+    stages = [*_labelling_stages(first, method), Stage(finish)]
+    yield from run_stages(map(read, chain([first], images)), stages, frames_at_once(workers, first))
+
+
+def _still_images(
+    frames: Iterable[Any], axes: str | None, spacing: Mapping[str, float | str] | None
+) -> Iterator[Image]:
+    expected = None
+    for time, data in enumerate(frames):
+        image = as_image(data, axes, spacing)
+        if "T" in image.axes:
+            raise ValueError(
+                f'segment_frames takes the axes of one frame, but axes="{image.axes}" has a T. '
+                "Leave it out, or pass the whole stack to ms.segment."
+            )
+        kind = "colour" if image.is_color else "measurements"
+        found = f"{image.axes} {kind} of shape {tuple(image.data.shape)}"
+        expected = expected or found
+        if found != expected:
+            raise ValueError(
+                f"Frame {time} is {found}, but the first was {expected}. Make all frames alike."
+            )
+        yield replace(image, data=np.asanyarray(image.data).copy())
+
+
+class _Linked(NamedTuple):
+    partition: Partition
+    ids: np.ndarray
+    record: FrameRecord
+
+
+def _labelling_stages(image: Image, method: Settings) -> list[Stage]:
+    linker = RegionLinker(image.shape_of(SPATIAL), image.voxel_shape)
+
+    def link(partition: Partition) -> _Linked:
+        ids, shapes = linker.link(partition)
+        record = FrameRecord(
+            partition.time,
+            ids[1:],
+            shapes.classes[1:],
+            shapes.sizes[1:],
+            shapes.centroids[1:],
+            partition.centers,
+            partition.resolved,
+            partition.counts,
+        )
+        return _Linked(partition, ids, record)
+
+    return [*method_for(method).stages(method, image), Stage(link, ordered=True)]
+
+
+class _Canvas(NamedTuple):
+    labels: Output
+    classes: Output | None
+
+    @classmethod
+    def blank(cls, image: Image, method: Settings, out: Any = None) -> "_Canvas":
+        axes = image.label_axes
+        classes = Output(image, axes, np.int32) if method_for(method).has_classes else None
+        return cls(Output(image, axes, np.int32, out), classes)
+
+    def paint(self, linked: _Linked) -> FrameRecord:
+        partition = linked.partition
+        for output, values in ((self.labels, linked.ids), (self.classes, partition.classes)):
+            if output is not None:
+                with output.frame(partition.time) as pixels:
+                    paint_runs(*partition.runs, values, pixels.reshape(-1))
+        return linked.record
+
+    def result(self, image: Image, method: Settings, records: list[FrameRecord]) -> Segmentation:
+        classes = None if self.classes is None else self.classes.array
+        return Segmentation(self.labels.array, classes, image, method, records)

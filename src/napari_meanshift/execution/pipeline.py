@@ -1,0 +1,87 @@
+"""Carries frames through stages on threads, with the same result as on one."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+
+class Stage(NamedTuple):
+    """One step of the work on a frame. An ordered one sees frames one at a time, in order."""
+
+    work: Callable[[Any], Any]
+    ordered: bool = False
+
+
+def run_stages(
+    items: Iterable[Any], stages: Sequence[Stage], workers: int
+) -> Generator[Any, None, None]:
+    """Yield each item, in order, after all stages, holding at most `workers` + 1 at once."""
+    if workers == 1:
+        for item in items:
+            for stage in stages:
+                item = stage.work(item)  # noqa: PLW2901
+            yield item
+        return
+
+    relay = _Relay(stages)
+    pending: deque[Future[Any]] = deque()
+    source = enumerate(items)
+    with ThreadPoolExecutor(workers, thread_name_prefix="meanshift") as pool:
+        try:
+            while True:
+                try:
+                    position, item = next(source)
+                except StopIteration:
+                    break
+                except Exception:
+                    # A source that fails loses none of the frames that it gave.
+                    yield from (future.result() for future in pending)
+                    raise
+                pending.append(pool.submit(relay.carry, position, item))
+                while len(pending) > workers or (pending and pending[0].done()):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            relay.stop_from(0)
+
+
+class _Relay:
+    """Lets one thread take an item all the way, so that its arrays stay in that core's cache."""
+
+    def __init__(self, stages: Sequence[Stage]) -> None:
+        self._stages = stages
+        self._turns = [0] * len(stages)
+        self._first_stopped = float("inf")
+        self._changed = threading.Condition()
+
+    def carry(self, position: int, item: Any) -> Any:
+        try:
+            for number, stage in enumerate(self._stages):
+                self._await_turn(number, position)
+                item = stage.work(item)
+                if stage.ordered:
+                    with self._changed:
+                        self._turns[number] += 1
+                        self._changed.notify_all()
+        except BaseException:
+            self.stop_from(position)
+            raise
+        return item
+
+    def stop_from(self, position: int) -> None:
+        """Abandon the item at `position` and all later ones."""
+        with self._changed:
+            self._first_stopped = min(self._first_stopped, position)
+            self._changed.notify_all()
+
+    def _await_turn(self, number: int, position: int) -> None:
+        if self._stages[number].ordered:
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._turns[number] == position or position >= self._first_stopped
+                )
+        if position >= self._first_stopped:
+            raise CancelledError

@@ -1,0 +1,36 @@
+"""Where a run takes place, and on how many threads."""
+
+import math
+import os
+from numbers import Integral
+from typing import Literal
+
+from napari_meanshift.model.image import Image
+
+Backend = Literal["auto", "cpu", "cuda"]
+
+_MOST_FRAMES_AT_ONCE = 8  # beyond this the ordered stages are the limit
+_MOST_VALUES_AT_ONCE = 100_000_000
+
+
+def check_backend(backend: str) -> None:
+    """Refuse a back end that cannot run."""
+    if backend == "cuda":
+        raise ValueError('There is no CUDA back end for this method. Use backend="cpu".')
+    if backend not in ("auto", "cpu"):
+        raise ValueError(f'backend must be "auto", "cpu" or "cuda", not {backend!r}.')
+
+
+def resolve_workers(workers: int | None) -> int:
+    """Check a number of threads, or choose one."""
+    if workers is None:
+        return os.cpu_count() or 1
+    if not isinstance(workers, Integral) or workers < 1:
+        raise ValueError(f"workers must be a whole number from 1, or None, not {workers!r}.")
+    return int(workers)
+
+
+def frames_at_once(workers: int | None, image: Image) -> int:
+    """Choose how many frames to work on together. Each has its own working memory."""
+    fitting = max(_MOST_VALUES_AT_ONCE // math.prod(image.shape_of("ZYXC")), 1)
+    return min(resolve_workers(workers), fitting, _MOST_FRAMES_AT_ONCE)

@@ -1,0 +1,57 @@
+"""sRGB and CIE 1976 Luv under D65, with scikit-image's constants."""
+
+import numpy as np
+
+from napari_meanshift.kernels.jit import inline, kernel, unsigned
+
+f32 = np.float32
+
+_XYZ_FROM_RGB = np.array(
+    [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
+)
+_TO_X, _TO_Y, _TO_Z = (tuple(row) for row in _XYZ_FROM_RGB.astype(f32))
+_WHITE_X, _WHITE_Z = 0.95047, 1.08883
+_WHITE_U = f32(4 * _WHITE_X / (_WHITE_X + 15 + 3 * _WHITE_Z))
+_WHITE_V = f32(9 / (_WHITE_X + 15 + 3 * _WHITE_Z))
+_DARK = f32(0.008856)  # lightness is linear in Y below this
+
+
+def linear_light(srgb: np.ndarray) -> np.ndarray:
+    """Undo the gamma curve of values from 0 to 1."""
+    curved = ((srgb + 0.055) / 1.055) ** 2.4
+    return np.where(srgb > 0.04045, curved, srgb / 12.92).astype(f32)
+
+
+@inline
+def _cube_root(value: np.float32) -> np.float32:
+    # Dividing the exponent by three comes within 4%. Unlike a call to libm, this vectorises.
+    root = np.int32(f32(f32(value).view(np.int32)) * f32(1 / 3) + f32(709921077)).view(f32)
+    for _ in range(2):
+        cube = root * root * root
+        root *= (cube + value + value) / (cube + cube + value)
+    return root
+
+
+@inline
+def luv_from_linear(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> None:
+    """Overwrite three rows of linear light with L, u and v."""
+    for i in range(len(red)):
+        r, g, b = red[i], green[i], blue[i]
+        x = _TO_X[0] * r + _TO_X[1] * g + _TO_X[2] * b
+        y = _TO_Y[0] * r + _TO_Y[1] * g + _TO_Y[2] * b
+        z = _TO_Z[0] * r + _TO_Z[1] * g + _TO_Z[2] * b
+        curved = f32(116) * _cube_root(max(y, _DARK)) - f32(16)
+        lightness = curved if y > _DARK else f32(903.3) * y
+        share = f32(1) / (x + f32(15) * y + f32(3) * z + f32(1e-12))
+        red[i] = lightness
+        green[i] = f32(13) * lightness * (f32(4) * x * share - _WHITE_U)
+        blue[i] = f32(13) * lightness * (f32(9) * y * share - _WHITE_V)
+
+
+@kernel
+def luv_from_levels(levels: np.ndarray, light_of_level: np.ndarray, luv: np.ndarray) -> None:
+    """Fill `luv` from three rows of quantized red, green and blue."""
+    for channel in range(3):
+        for i in range(levels.shape[1]):
+            luv[channel, i] = light_of_level[unsigned(levels[channel, i])]
+    luv_from_linear(luv[0], luv[1], luv[2])

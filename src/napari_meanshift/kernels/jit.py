@@ -1,0 +1,55 @@
+"""The one place that sets Numba's options."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels are serial: a parallel one beside napari's own aborts under the workqueue layer.
+# The fastmath flags leave out those that assume no NaN or infinity.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "no_cfunc_wrapper": True,
+}
+
+# Numba checks each signed index for wrap-around, which costs as much as the rest of a tight loop.
+unsigned: Any = np.uint64
+
+
+def _digest() -> str:
+    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+_DIGEST = _digest()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk."""
+    # Numba's cache sees no change to a callee in another file, but it is keyed by this name.
+    function.__qualname__ += f"_{_DIGEST}"
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no writable folder: compile in each process
+        compiled.enable_caching()
+    return cast("Function", compiled)
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast("Function", numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compile a small helper into its callers. It counts no references, so it cannot allocate."""
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
+    return cast("Function", numba.njit(**options)(function))

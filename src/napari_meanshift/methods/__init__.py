@@ -1,0 +1,1 @@
+"""The segmentation methods. Each is a settings model and stages from a Frame to a Partition."""

@@ -1,0 +1,1 @@
+"""Dominant colours or intensities, followed from frame to frame."""

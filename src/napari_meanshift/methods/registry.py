@@ -1,0 +1,28 @@
+"""Which stages carry out which settings."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from napari_meanshift.execution.pipeline import Stage
+from napari_meanshift.methods.palette.method import palette_stages
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.settings import Palette, Settings
+
+
+class Method(NamedTuple):
+    """How to segment with one kind of settings."""
+
+    stages: Callable[[Any, Image], list[Stage]]
+    has_classes: bool
+
+
+_METHODS: dict[type[Settings], Method] = {Palette: Method(palette_stages, has_classes=True)}
+
+
+def method_for(settings: object) -> Method:
+    """Look up the method that some settings belong to."""
+    for kind, method in _METHODS.items():
+        if isinstance(settings, kind):
+            return method
+    choices = " or ".join(f"ms.{kind.__name__}()" for kind in _METHODS)
+    raise TypeError(f"method must be settings such as {choices}, not {settings!r}.")

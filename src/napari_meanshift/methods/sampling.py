@@ -1,0 +1,81 @@
+"""Seeded samples of a frame's valid pixels, and the robust statistics of its channels."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_meanshift.model.frames import Frame
+
+_STATISTICS_SAMPLE = 8192
+_TAIL = 0.001
+_MEDIAN_GAP_PER_DEVIATION = 0.6745 * 2**0.5  # between two draws of Gaussian noise
+
+
+class ChannelStatistics(NamedTuple):
+    """One number for each channel. Only `least` and `greatest` feel the outer 0.1% of pixels."""
+
+    least: np.ndarray
+    greatest: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    mean: np.ndarray
+    deviation: np.ndarray
+    noise: np.ndarray
+
+
+def count_valid(frame: Frame) -> int:
+    """Count the pixels that are not masked."""
+    if frame.valid is None:
+        return int(frame.values.size // frame.values.shape[-1])
+    return int(np.count_nonzero(frame.valid))
+
+
+def sample_pixels(frame: Frame, count: int, seed: int) -> np.ndarray:
+    """Return the flat indices of up to `count` valid pixels, evenly spread and shuffled."""
+    ranks = _spread_ranks(count_valid(frame), count, seed)
+    return ranks if frame.valid is None else np.flatnonzero(frame.valid)[ranks]
+
+
+@lru_cache(maxsize=8)
+def _spread_ranks(total: int, count: int, seed: int) -> np.ndarray:
+    count = min(count, total)
+    generator = np.random.default_rng(seed)
+    edges = np.arange(count + 1) * total // count
+    return generator.permutation(generator.integers(edges[:-1], edges[1:]))
+
+
+def channel_statistics(frame: Frame) -> ChannelStatistics:
+    """Describe a frame that has valid pixels. Gain and offset carry through to every figure."""
+    values = frame.values.reshape(-1, frame.values.shape[-1])
+    pixels = np.sort(sample_pixels(frame, _STATISTICS_SAMPLE, seed=0))
+    sample = values.take(pixels, axis=0).T.astype(np.float64, order="C")
+    noise = _noise(frame, values, pixels, sample)
+
+    sample.sort(axis=1)
+    tail = int(_TAIL * len(pixels))
+    low, high = sample[:, tail].copy(), sample[:, -1 - tail].copy()
+    sample[:, :tail], sample[:, len(pixels) - tail :] = low[:, None], high[:, None]
+    sample -= low[:, None]  # so that a constant channel has a deviation of exactly zero
+    counted = values if frame.valid is None else values[frame.valid.ravel()]
+    least, greatest = np.array([(row.min(), row.max()) for row in counted.T], np.float64).T
+    return ChannelStatistics(
+        least, greatest, low, high, low + sample.mean(axis=1), sample.std(axis=1), noise
+    )
+
+
+def _noise(frame: Frame, values: np.ndarray, pixels: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Estimate it from neighbours along X; those two apart tell a fine pattern from noise."""
+    width = frame.values.shape[2]
+    pixels, sample = pixels[::3], sample[:, ::3]
+    estimates = []
+    for lag in (1, 2):
+        paired = pixels % width >= lag
+        if frame.valid is not None:
+            paired &= frame.valid.ravel()[np.maximum(pixels - lag, 0)]
+        if paired.any():
+            gaps = np.abs(values.take(pixels[paired] - lag, axis=0).T - sample[:, paired])
+            middle = (gaps.shape[1] - 1) // 2
+            estimates.append(np.partition(gaps, middle, axis=1)[:, middle])
+    gap = np.min(estimates, axis=0) if estimates else np.zeros(len(sample))
+    return np.asarray(gap / _MEDIAN_GAP_PER_DEVIATION)

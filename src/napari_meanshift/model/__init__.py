@@ -1,0 +1,1 @@
+"""Plain descriptions of inputs, settings and results."""

@@ -1,0 +1,123 @@
+"""Time points in the one layout that every method works on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from napari_meanshift.model.axes import SPATIAL, arranged, at_time, without
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.sources import pixels_of
+
+_KERNEL_DTYPES = frozenset(map(np.dtype, ("u1", "u2", "i2", "f4", "f8")))
+_LARGEST_FLOAT_COLOR = 2.0  # resampling overshoots 1 a little; 0-255 data overshoots it a lot
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One time point.
+
+    Attributes
+    ----------
+    time
+        Its index in the sequence.
+    values
+        Contiguous ZYXC array in native byte order, without alpha. 2-D data has depth one.
+    valid
+        Contiguous ZYX array that is False at pixels to ignore, or None if there are none.
+    white
+        The value of full intensity for colour, and None for measurement channels.
+
+    """
+
+    time: int
+    values: np.ndarray
+    valid: np.ndarray | None
+    white: float | None
+
+
+class FrameReader:
+    """Reads the frames of one sequence, in order, and applies its mask."""
+
+    def __init__(self, image: Image, mask: Any = None) -> None:
+        self._mask = None if mask is None else pixels_of(mask)
+        self._mask_axes = "" if mask is None else _mask_axes(image, tuple(self._mask.shape))
+        self._bits_in_use = 8
+        self._time = 0
+
+    def read(self, image: Image) -> Frame:
+        """Read the next frame: from a stack its next time point, from a still image all of it."""
+        time, self._time = self._time, self._time + 1
+        values = arranged(*at_time(image.data, image.axes, time), "ZYXC")
+        conditions = []
+        if self._mask is not None:
+            mask = arranged(*at_time(self._mask, self._mask_axes, time), SPATIAL)
+            conditions.append(np.ma.filled((mask != 0) & ~np.isnan(mask), fill_value=False))
+        if isinstance(values, np.ma.MaskedArray):
+            conditions.append(~np.ma.getmaskarray(values).any(axis=-1))
+        if image.is_color and image.size("C") == 4:
+            conditions.append(_opaque(values[..., 3], image))
+            values = values[..., :3]
+        values = _for_kernels(values)
+        if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+            conditions.append(finite.all(axis=-1))
+
+        valid = _all_of(conditions, values.shape[:3])
+        white = self._white(values, valid, np.dtype(image.data.dtype)) if image.is_color else None
+        return Frame(time, values, valid, white)
+
+    def _white(self, values: np.ndarray, valid: np.ndarray | None, dtype: np.dtype[Any]) -> float:
+        if dtype == np.uint8:
+            return 255.0
+        brightest = values.max(initial=0, where=True if valid is None else valid[..., np.newaxis])
+        if dtype.kind in "iu":
+            self._bits_in_use = max(self._bits_in_use, int(brightest).bit_length())
+            return 2.0**self._bits_in_use - 1
+        if brightest > _LARGEST_FLOAT_COLOR:
+            raise ValueError(
+                f"Float colour runs from 0 to 1, but this data reaches {brightest:g}. Divide it by "
+                "the value of white, or pass ms.Image(data, axes=..., rgb=False)."
+            )
+        return 1.0
+
+
+def _for_kernels(values: np.ndarray) -> np.ndarray:
+    """Keep the number of array types small, since each one compiles its own kernels."""
+    dtype = values.dtype.newbyteorder("=")
+    if dtype not in _KERNEL_DTYPES:
+        dtype = np.dtype(np.float32 if dtype.itemsize <= 2 else np.float64)
+    frozen = np.ascontiguousarray(values, dtype).view()
+    frozen.flags.writeable = False
+    return frozen
+
+
+def _opaque(alpha: np.ndarray, image: Image) -> np.ndarray:
+    if image.rgb is None and (alpha != 255).any():
+        raise ValueError(
+            "Four 8-bit channels could be RGBA colour or four stains. Say which, with "
+            f'ms.Image(data, axes="{image.axes}", rgb=True) or rgb=False.'
+        )
+    return np.asarray(alpha > 0)
+
+
+def _all_of(conditions: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray | None:
+    if not conditions:
+        return None
+    valid = np.ones(shape, dtype=bool)
+    for condition in conditions:
+        valid &= condition
+    return None if valid.all() else valid
+
+
+def _mask_axes(image: Image, shape: tuple[int, ...]) -> str:
+    """Find whether a mask covers everything, one time point or one plane."""
+    candidates = {
+        image.shape_of(axes): axes
+        for axes in (without(image.axes, dropped) for dropped in ("C", "CT", "CTZ"))
+    }
+    if shape not in candidates:
+        allowed = " or ".join(f"{fitting} for {axes}" for fitting, axes in candidates.items())
+        raise ValueError(
+            f"The mask has shape {shape}, which does not fit the data. Give it shape {allowed}."
+        )
+    return candidates[shape]

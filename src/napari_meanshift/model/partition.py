@@ -1,0 +1,72 @@
+"""What a method finds in one frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_meanshift.model.frames import Frame
+
+
+class Runs(NamedTuple):
+    """A label image as runs along X. They cover it in scan order and end with each row.
+
+    Attributes
+    ----------
+    ends
+        The flat position just past each run.
+    regions
+        The region of each run: from 1, and 0 where masked.
+
+    """
+
+    ends: np.ndarray
+    regions: np.ndarray
+
+
+class Centers(NamedTuple):
+    """The classes of one frame: numbers, and centres in Luv or else in the data's units."""
+
+    numbers: np.ndarray
+    values: np.ndarray
+    white: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """The regions of one frame, numbered within that frame.
+
+    Attributes
+    ----------
+    time
+        The frame's index in the sequence.
+    runs
+        Where the regions are.
+    classes
+        The class number of each region, from region 0. Methods without classes give all zeros.
+    after_cut
+        Whether the scene has changed, so that overlap alone says nothing about identity.
+    centers
+        The centres of the classes, for methods that have them.
+    resolved
+        What each automatic setting came to.
+    counts
+        Work done, to be summed over the frames.
+
+    """
+
+    time: int
+    runs: Runs
+    classes: np.ndarray
+    after_cut: bool = False
+    centers: Centers | None = None
+    resolved: Mapping[str, Any] = field(default_factory=dict)
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def empty(cls, frame: Frame) -> "Partition":
+        """Describe a frame that is masked throughout."""
+        depth, height, width, _ = frame.values.shape
+        ends = np.arange(1, depth * height + 1, dtype=np.uint32) * np.uint32(width)
+        return cls(frame.time, Runs(ends, np.zeros_like(ends)), np.zeros(1, np.int32))

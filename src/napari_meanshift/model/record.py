@@ -1,0 +1,21 @@
+"""What is kept of each frame, beside its pixels."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_meanshift.model.partition import Centers
+
+
+class FrameRecord(NamedTuple):
+    """One frame's regions (an entry each, without the masked one) and how they were found."""
+
+    time: int
+    ids: np.ndarray
+    classes: np.ndarray
+    sizes: np.ndarray
+    centroids: np.ndarray
+    centers: Centers | None
+    resolved: Mapping[str, Any]
+    counts: Mapping[str, int]

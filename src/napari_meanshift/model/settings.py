@@ -1,0 +1,103 @@
+"""Settings of each method. One definition gives validation, the widget's form and the docs."""
+
+import difflib
+import math
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+
+def _positive(distance: float | tuple[float, ...] | None) -> float | tuple[float, ...] | None:
+    if distance is None:
+        return None
+    numbers = distance if isinstance(distance, tuple) else (distance,)
+    if not numbers or not all(0 < number < math.inf for number in numbers):
+        raise ValueError(
+            "must be a number above zero, or one for each channel; leave it unset to have it "
+            "chosen from the data"
+        )
+    return distance
+
+
+ValueDistance = Annotated[float | tuple[float, ...] | None, AfterValidator(_positive)]
+
+
+def per_channel(distance: float | tuple[float, ...], channels: int, name: str) -> np.ndarray:
+    """Expand a value distance to one number for each channel."""
+    if isinstance(distance, tuple) and len(distance) not in (1, channels):
+        raise ValueError(
+            f"{name} has {len(distance)} numbers, but the data has {channels} channel(s). "
+            "Give one number, or one for each channel."
+        )
+    return np.full(channels, distance, dtype=np.float64)
+
+
+def as_value_distance(distances: np.ndarray) -> float | tuple[float, ...]:
+    """Give per-channel distances the form that a user would type."""
+    numbers = tuple(distances.tolist())
+    return numbers[0] if len(set(numbers)) == 1 else numbers
+
+
+class Settings(BaseModel):
+    """Frozen, validated settings. A value of None is chosen from the data."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_known_names(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                close = difflib.get_close_matches(str(name), cls.model_fields, n=1)
+                options = " or ".join(close or cls.model_fields)
+                raise ValueError(f"{cls.__name__} has no setting {name!r}. Did you mean {options}?")
+        return given
+
+
+class Palette(Settings):
+    """Find the dominant colours or intensities, and where they are, frame after frame."""
+
+    detail: Literal["fine", "coarse", "quantize"] = Field(
+        default="fine",
+        title="Detail",
+        description="How many classes to look for: coarse finds few, and quantize finds many.",
+    )
+    radius: ValueDistance = Field(
+        default=None,
+        title="Radius",
+        description="Reach of a class around its centre: in Luv units "
+        "for colour, otherwise in the data's units. One number, or one for each channel.",
+    )
+    bits: int = Field(
+        default=6,
+        ge=1,
+        le=8,
+        title="Bits",
+        description="Precision kept in each channel. Fewer bits are faster.",
+    )
+    propagate: bool = Field(
+        default=True,
+        title="Propagate",
+        description="Start each frame from the centres of the one before: faster and steadier.",
+    )
+    hysteresis: float = Field(
+        default=0.3,
+        ge=0,
+        le=1,
+        title="Hysteresis",
+        description="A pixel keeps its class unless another centre is closer by this share of the "
+        "radius. It stops flicker, and acts only with propagate.",
+    )
+    min_size: int | None = Field(
+        default=None,
+        ge=0,
+        title="Minimum size",
+        description="Regions with fewer pixels than this are dissolved into their neighbours.",
+    )
+    seed: int = Field(
+        default=0,
+        ge=0,
+        title="Seed",
+        description="Seeds the choice of pixels from which new centres are sought.",
+    )

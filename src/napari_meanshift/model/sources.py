@@ -1,0 +1,84 @@
+"""Everything that users may pass as data, turned into an Image."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from napari_meanshift.model.axes import axes_from_names
+from napari_meanshift.model.image import Image
+
+
+def as_image(
+    data: Any, axes: str | None = None, spacing: Mapping[str, float | str] | None = None
+) -> Image:
+    """Describe an array, xarray, napari layer or Image; `axes` and `spacing` take precedence."""
+    if isinstance(data, Image):
+        image = data if axes is None else _with_axes(data, axes)
+    elif _is_layer(data):
+        image = _from_layer(data, axes)
+    elif hasattr(data, "dims") and hasattr(data, "coords"):
+        image = _from_xarray(data, axes)
+    else:
+        image = Image(data, axes)
+    if spacing is None:
+        return image
+    given = Image(image.data, image.axes, spacing)
+    return replace(image, spacing=image.spacing | given.spacing, units=image.units | given.units)
+
+
+def pixels_of(source: Any) -> Any:
+    """Return the full-resolution array behind an array, layer or Image, without loading it."""
+    if _is_layer(source):
+        return source.data[0] if source.multiscale else source.data
+    if isinstance(source, Image):
+        return source.data
+    return source if hasattr(source, "shape") else np.asarray(source)
+
+
+def _is_layer(source: Any) -> bool:
+    return hasattr(source, "multiscale") and hasattr(source, "axis_labels")
+
+
+def _with_axes(image: Image, axes: str) -> Image:
+    """Rename the axes. A step survives only where its axis keeps its meaning."""
+    axes = Image(image.data, axes, rgb=image.rgb).axes
+    kept = {new for old, new in zip(image.axes, axes, strict=True) if old == new}
+    return replace(
+        image,
+        axes=axes,
+        spacing={axis: step for axis, step in image.spacing.items() if axis in kept},
+        units={axis: unit for axis, unit in image.units.items() if axis in kept},
+        channel_names=image.channel_names if "C" in kept else None,
+    )
+
+
+def _from_layer(layer: Any, axes: str | None) -> Image:
+    if axes is None:
+        axes = axes_from_names(layer.axis_labels)
+    rgb = bool(getattr(layer, "rgb", False))
+    image = Image(pixels_of(layer), axes, rgb=rgb, name=layer.name, layer=layer)
+    # An rgb layer has no scale for its last axis.
+    per_axis = zip(image.axes, layer.scale, layer.units, strict=False)
+    steps = {axis: (abs(step), unit) for axis, step, unit in per_axis if axis != "C"}
+    units = {axis: str(unit) for axis, (_, unit) in steps.items() if str(unit) != "pixel"}
+    spacing = {axis: step for axis, (step, _) in steps.items() if step != 1 or axis in units}
+    return replace(image, spacing=spacing, units=units)
+
+
+def _from_xarray(array: Any, axes: str | None) -> Image:
+    name = None if array.name is None else str(array.name)
+    image = Image(array.data, axes_from_names(array.dims) if axes is None else axes, name=name)
+    spacing, units, channel_names = {}, {}, None
+    for axis, dimension in zip(image.axes, array.dims, strict=True):
+        if dimension not in array.coords:
+            continue
+        ticks = array.coords[dimension]
+        if axis == "C":
+            channel_names = tuple(map(str, ticks.values)) if ticks.dtype.kind in "UO" else None
+        elif ticks.size > 1 and ticks.dtype.kind in "iuf" and ticks[-1] != ticks[0]:
+            spacing[axis] = abs(float(ticks[-1]) - float(ticks[0])) / (ticks.size - 1)
+            if "units" in ticks.attrs:
+                units[axis] = str(ticks.attrs["units"])
+    return replace(image, spacing=spacing, units=units, channel_names=channel_names)

@@ -1,0 +1,1 @@
+"""Ids that last over time."""

@@ -1,0 +1,53 @@
+"""Gives regions ids that last from frame to frame."""
+
+import numpy as np
+
+from napari_meanshift.kernels.matching import Shapes, match_nearby, match_overlapping
+from napari_meanshift.kernels.runs import overlaps, sizes_and_centroids
+from napari_meanshift.model.partition import Partition, Runs
+
+MAX_ID = np.iinfo(np.int32).max
+
+
+class RegionLinker:
+    """Hands each region's id to the region that best continues it. An id is never reused."""
+
+    def __init__(self, shape: tuple[int, ...], voxel_shape: tuple[float, float, float]) -> None:
+        depth, self._height, self._width = shape
+        self._voxel = np.array(voxel_shape) * (depth > 1, 1, 1)
+        self._last: tuple[Runs, Shapes, np.ndarray] | None = None
+        self._highest_id = 0
+
+    def link(self, partition: Partition) -> tuple[np.ndarray, Shapes]:
+        """Take the next frame; return the id and the shape of each region, from region 0."""
+        runs, count = partition.runs, len(partition.classes)
+        shapes = Shapes(
+            partition.classes, *sizes_and_centroids(*runs, count, self._height, self._width)
+        )
+        if self._last is None:
+            ids = np.zeros(count, np.int32)
+        else:
+            old_runs, old_shapes, old_ids = self._last
+            pairs = overlaps(*old_runs, len(old_ids), *runs, count)
+            ids = old_ids[self._ancestors(pairs, old_shapes, shapes, partition.after_cut)]
+
+        born = np.flatnonzero(ids == 0)[1:]
+        if self._highest_id + len(born) > MAX_ID:
+            raise ValueError(
+                f"The sequence has more than {MAX_ID:,} regions, which 32-bit labels cannot hold. "
+                "Raise min_size, or segment it in parts."
+            )
+        ids[born] = np.arange(self._highest_id + 1, self._highest_id + 1 + len(born))
+        self._highest_id += len(born)
+        self._last = runs, shapes, ids
+        return ids, shapes
+
+    def _ancestors(self, pairs: np.ndarray, old: Shapes, new: Shapes, after_cut: bool) -> np.ndarray:
+        heirs, ancestors = np.zeros(len(old.sizes), np.uint32), np.zeros(len(new.sizes), np.uint32)
+        largest_first = np.argsort(~pairs[:, 2], kind="stable")
+        match_overlapping(pairs, largest_first, old, new, not after_cut, heirs, ancestors)
+        if not after_cut:
+            lost = np.flatnonzero(heirs == 0)[1:]
+            by_row = lost[np.argsort(old.centroids[lost, 1], kind="stable")]
+            match_nearby(old, new, by_row, self._voxel, heirs, ancestors)
+        return ancestors
