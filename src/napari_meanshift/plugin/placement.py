@@ -1,0 +1,52 @@
+"""Where a layer lies in the viewer, as keyword arguments for napari."""
+
+from typing import Any
+
+import numpy as np
+import pint
+from napari.layers import Layer
+from napari.utils.transforms import CompositeAffine
+
+from napari_meanshift.model.image import Image
+
+Placement = dict[str, Any]
+
+
+def from_calibration(image: Image) -> Placement:
+    """Place an image's axes, less C, by its own spacing and units."""
+    known_units = pint.get_application_registry()
+    units = [image.units.get(axis, "pixel") for axis in image.label_axes]
+    return {
+        "axis_labels": tuple(image.label_axes),
+        "scale": [image.spacing.get(axis, 1.0) for axis in image.label_axes],
+        # napari refuses units that pint does not know, such as "frame".
+        "units": [unit if unit in known_units else "pixel" for unit in units],
+    }
+
+
+def like(source: Layer, first_axis: int = 0) -> Placement:
+    """Place a layer exactly on `source`, whose axes it shares from `first_axis` on."""
+    axes = list(range(first_axis, source.ndim))
+    transform = _data_to_physical(source).set_slice(axes)
+    return {
+        "axis_labels": source.axis_labels[first_axis:],
+        "units": source.units[first_axis:],
+        "scale": transform.scale,
+        "translate": transform.translate,
+        "rotate": transform.rotate,
+        "shear": transform.shear,
+        "affine": source.affine.set_slice(axes).affine_matrix,
+    }
+
+
+def spanning(source: Layer, axis: int, length: int) -> Placement:
+    """Place a layer on `source` so that its one index on `axis` covers all `length` there."""
+    placement = like(source)
+    placement["scale"][axis] *= length
+    middle = np.zeros(source.ndim)
+    middle[axis] = (length - 1) / 2
+    return placement | {"translate": _data_to_physical(source)(middle)}
+
+
+def _data_to_physical(layer: Layer) -> CompositeAffine:
+    return CompositeAffine(layer.scale, layer.translate, rotate=layer.rotate, shear=layer.shear)
