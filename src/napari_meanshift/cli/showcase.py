@@ -1,0 +1,79 @@
+"""What the demo segments, and the two ways in which it is shown."""
+
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import imageio.v3 as iio
+import numpy as np
+import tifffile
+from skimage import color, exposure, util
+
+from napari_meanshift import samples
+from napari_meanshift.api.segment import segment
+from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.model.settings import Palette
+
+if TYPE_CHECKING:
+    import napari
+
+SETTINGS = Palette(detail="coarse")
+PICTURE_FRAMES = 3
+# The name that the menu gives this dock, so that the menu finds it and opens no second one.
+DOCK_NAME = "Dominant colours (Mean shift)"
+
+
+def segment_sample() -> Segmentation:
+    """Segment the synthetic time-lapse."""
+    return segment(samples.dividing_cells(), SETTINGS)
+
+
+def open_viewer(result: Segmentation) -> "napari.Viewer":
+    """Open napari on a result and its image, with the widget set up to repeat the run."""
+    import napari
+
+    from napari_meanshift.plugin.layers import add_layers
+    from napari_meanshift.plugin.placement import from_calibration
+    from napari_meanshift.plugin.widgets import PaletteWidget
+
+    viewer = napari.Viewer()
+    viewer.add_image(result.image.data, name=result.image.name, **from_calibration(result.image))
+    add_layers(viewer, result)
+    widget = PaletteWidget(viewer)
+    for name in SETTINGS.model_fields_set:
+        widget.form.controls[name].value = getattr(SETTINGS, name)
+    viewer.window.add_dock_widget(widget, name=DOCK_NAME)
+    return viewer
+
+
+def show(result: Segmentation) -> None:
+    """Keep a viewer open on the result until the user closes it."""
+    import napari
+
+    open_viewer(result)
+    napari.run()
+
+
+def write(result: Segmentation, folder: Path) -> tuple[Path, Path]:
+    """Write the labels and a picture under names that are free, and return their paths."""
+    folder.mkdir(parents=True, exist_ok=True)
+    endings = ("" if number == 1 else f"-{number}" for number in count(1))
+    pairs = ((folder / f"labels{end}.tif", folder / f"picture{end}.png") for end in endings)
+    labels, picture = next(pair for pair in pairs if not any(path.exists() for path in pair))
+    tifffile.imwrite(
+        labels,
+        result.labels,
+        photometric="minisblack",
+        compression="zlib",
+        metadata={"axes": result.axes},
+    )
+    iio.imwrite(picture, _picture(result))
+    return labels, picture
+
+
+def _picture(result: Segmentation) -> np.ndarray:
+    """Lay a few frames side by side, above the same frames tinted by label."""
+    times = np.linspace(0, len(result.labels) - 1, PICTURE_FRAMES, dtype=int)
+    grey = exposure.rescale_intensity(np.hstack(result.image.data[times]), out_range=(0, 1))
+    tinted = color.label2rgb(np.hstack(result.labels[times]), grey, alpha=0.4)
+    return np.asarray(util.img_as_ubyte(np.vstack([color.gray2rgb(grey), tinted])))
