@@ -17,7 +17,7 @@ from napari_meanshift.model.settings import Palette
 if TYPE_CHECKING:
     import napari
 
-SETTINGS = Palette(detail="coarse")
+SETTINGS = Palette(radius=1300, min_size=300)  # about one region for each cell
 PICTURE_FRAMES = 3
 # The name that the menu gives this dock, so that the menu finds it and opens no second one.
 DOCK_NAME = "Dominant colours (Mean shift)"
@@ -31,6 +31,7 @@ def segment_sample() -> Segmentation:
 def open_viewer(result: Segmentation) -> "napari.Viewer":
     """Open napari on a result and its image, with the widget set up to repeat the run."""
     import napari
+    from napari.utils.colormaps import label_colormap
 
     from napari_meanshift.plugin.layers import add_layers
     from napari_meanshift.plugin.placement import from_calibration
@@ -38,7 +39,8 @@ def open_viewer(result: Segmentation) -> "napari.Viewer":
 
     viewer = napari.Viewer()
     viewer.add_image(result.image.data, name=result.image.name, **from_calibration(result.image))
-    add_layers(viewer, result)
+    labels, *_ = add_layers(viewer, result)
+    labels.colormap = label_colormap(background_value=_background(result))
     widget = PaletteWidget(viewer)
     for name in SETTINGS.model_fields_set:
         widget.form.controls[name].value = getattr(SETTINGS, name)
@@ -71,9 +73,15 @@ def write(result: Segmentation, folder: Path) -> tuple[Path, Path]:
     return labels, picture
 
 
+def _background(result: Segmentation) -> int:
+    """Return the largest region's label. The cells stand out if it is left clear."""
+    return int(np.bincount(result.labels[0].ravel()).argmax())
+
+
 def _picture(result: Segmentation) -> np.ndarray:
     """Lay a few frames side by side, above the same frames tinted by label."""
     times = np.linspace(0, len(result.labels) - 1, PICTURE_FRAMES, dtype=int)
     grey = exposure.rescale_intensity(np.hstack(result.image.data[times]), out_range=(0, 1))
-    tinted = color.label2rgb(np.hstack(result.labels[times]), grey, alpha=0.4)
+    labels = np.hstack(result.labels[times])
+    tinted = color.label2rgb(labels, grey, alpha=0.4, bg_label=_background(result), bg_color=None)
     return np.asarray(util.img_as_ubyte(np.vstack([color.gray2rgb(grey), tinted])))

@@ -14,7 +14,7 @@ from napari_meanshift.model.sources import as_image, pixels_of
 from napari_meanshift.plugin.text import WrappedLabel
 
 _GUESSES = {2: "YX", 3: "TYX", 4: "TZYX", 5: "TZCYX"}
-_LEGEND = "T is time, Z depth and C channels."
+_LEGEND = "T is time, Z depth, C channels."
 
 
 def suggest_axes(layer: ImageLayer) -> tuple[str, bool]:
@@ -38,7 +38,7 @@ class Inputs:
         self.axes = LineEdit(
             name="axes", label="Axes", tooltip=f"One letter for each dimension. {_LEGEND}"
         )
-        self.hint = WrappedLabel(name="axes_hint", label="")
+        self.hint = WrappedLabel()
         self.mask = ComboBox(
             name="mask",
             label="Mask",
@@ -85,7 +85,7 @@ class Inputs:
             return
         self.axes.value, guessed = suggest_axes(layer)
         shape = " \N{MULTIPLICATION SIGN} ".join(map(str, pixels_of(layer).shape))
-        self.hint.value = f"Guessed for {shape}. {_LEGEND}" if guessed else shape
+        self.hint.value = f"Guessed for {shape}.\n{_LEGEND}" if guessed else shape
 
 
 def _named_layers(viewer: ViewerModel, kind: type[Layer]) -> list[tuple[str, Layer]]:

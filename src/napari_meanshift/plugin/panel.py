@@ -17,6 +17,7 @@ from napari_meanshift.plugin.job import Job
 from napari_meanshift.plugin.text import WrappedLabel
 
 POLL_MILLISECONDS = 30
+MIN_WIDTH = 330  # fits the title of the dock
 ERROR_STYLE = "color: #e5534b"  # legible in both themes
 
 
@@ -63,6 +64,7 @@ class MethodPanel(Container[Widget]):
             ],
             labels=False,
         )
+        self.min_width = MIN_WIDTH
         self._show_running(False)
 
         # The timer dies with the widget, so a late result has nowhere to arrive.
@@ -146,6 +148,7 @@ class MethodPanel(Container[Widget]):
 
 
 def _box(widgets: list[Widget], **options: Any) -> Container[Widget]:
-    box = Container(widgets=widgets, **options)
+    box: Container[Widget] = Container(**options)
+    box.extend(widgets)  # unlike the constructor, this lines the labels up
     box.margins = (0, 0, 0, 0)
     return box
