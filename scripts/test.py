@@ -18,8 +18,10 @@ if __name__ == "__main__":
     programs = environment("test", "tox", "tox-uv")
     install_debian_packages(*QT_LIBRARIES, *(XVFB if HEADLESS else ()))
     expose_pyenv_pythons()
+    os.environ.setdefault("UV_PYTHON_DOWNLOADS", "never")  # skip a missing version, without a wait
     screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"]
     # Whichever Python runs this script is tested too, so there is always at least one.
     this_python = f"tox.env_list+=py{sys.version_info.major}{sys.version_info.minor}"
     tox = [programs / "tox", "run", "--conf", ROOT / "tox.ini", "--override", this_python]
+    tox.append("--recreate")  # else tox fails on the folder that a skipped version left behind
     run(*(screen if HEADLESS else ()), *tox, *sys.argv[1:])
