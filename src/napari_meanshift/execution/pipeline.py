@@ -6,6 +6,8 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+from napari_meanshift.execution.resources import keep_freed_memory
+
 
 class Stage(NamedTuple):
     """One step of the work on a frame. An ordered one sees frames one at a time, in order."""
@@ -18,6 +20,7 @@ def run_stages(
     items: Iterable[Any], stages: Sequence[Stage], workers: int
 ) -> Generator[Any, None, None]:
     """Yield each item, in order, after all stages, holding at most `workers` + 1 at once."""
+    keep_freed_memory()
     if workers == 1:
         for item in items:
             for stage in stages:

@@ -5,6 +5,8 @@ import os
 from numbers import Integral
 from typing import Literal
 
+import numpy as np
+
 from napari_meanshift.model.image import Image
 
 Backend = Literal["auto", "cpu", "cuda"]
@@ -34,3 +36,11 @@ def frames_at_once(workers: int | None, image: Image) -> int:
     """Choose how many frames to work on together. Each has its own working memory."""
     fitting = max(_MOST_VALUES_AT_ONCE // math.prod(image.shape_of("ZYXC")), 1)
     return min(resolve_workers(workers), fitting, _MOST_FRAMES_AT_ONCE)
+
+
+def keep_freed_memory() -> None:
+    """Spare each frame the page faults for its scratch arrays, which can cost a third of its time.
+
+    glibc keeps twice the largest block of up to 32 MiB that it has seen freed; see mallopt(3).
+    """
+    np.empty(31 * 2**20, np.uint8)

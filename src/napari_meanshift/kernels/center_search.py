@@ -6,12 +6,16 @@ import numpy as np
 
 from napari_meanshift.kernels.color_table import (
     BLOCK,
+    Picture,
+    blocks_within,
+    bounding_boxes,
+    class_means,
     find_nearest,
-    squared_distance,
     squared_distances,
     window_sums,
 )
 from napari_meanshift.kernels.jit import inline, kernel, routine, unsigned
+from napari_meanshift.kernels.lanes import WIDTH, load, spread, store, total, where_at_most
 
 f32 = np.float32
 
@@ -20,38 +24,28 @@ _MAX_FAILURES = 10
 _CANDIDATES = 25
 _DENSITY_PROBES = 256
 _COHERENCE_PROBES = 24
-_SURROUNDING = 5  # of 8 neighbours
-_PROPAGATED_SHARE = 0.5  # of the usual pixels, so that a class near the limit does not blink
-_STRAY_DISTANCE = 3.0
+_STRAY_DISTANCE = 4.0
 _MAX_STRAY_SEARCHES = 16
 
+# A new class needs pixels that touch no earlier class. So that one near the limit does not blink,
+# a propagated class needs only half as many, and one of their 8 neighbours may be taken.
+_PROPAGATED_SHARE = 0.5
+_PROPAGATED_TAKEN_NEIGHBORS = 1
 
-class Picture(NamedTuple):
-    """A padded image of colour numbers, its row length, and a shuffled sample of its pixels."""
-
-    table: np.ndarray
-    weights: np.ndarray
-    colors: np.ndarray
-    row: int
-    probes: np.ndarray
+_FREE, _FAILED, _TAKEN = 0, 1, 2
 
 
 class _Search(NamedTuple):
-    """The colours and probes that no centre has taken, packed at the front of their arrays."""
+    """The state of each colour, with its weight unless it is taken, and scratch space."""
 
-    table: np.ndarray
     weights: np.ndarray
-    colors: np.ndarray
-    probes: np.ndarray
-    probe_colors: np.ndarray
-    left: np.ndarray
-    taken: np.ndarray
-    block: np.ndarray
-    kept: np.ndarray
+    states: np.ndarray
+    in_window: np.ndarray
+    boxes: np.ndarray
+    near: np.ndarray
+    gaps: np.ndarray
     sums: np.ndarray
-
-
-_COLORS, _PROBES = 0, 1  # entries of `left`
+    members: np.ndarray
 
 
 @kernel
@@ -62,13 +56,28 @@ def find_centers(
     needed_by_strays: float,
     squared_tolerance: float,
     centers: np.ndarray,
+    means: np.ndarray,
     radii: np.ndarray,
 ) -> tuple[int, int]:
-    """Fill `centers` and their windows' `radii`; return their number and the steps they took.
+    """Fill `centers`, their classes' `means` and windows' `radii`; return the count and steps.
 
     Searches begin at `starts`, then at dense patches, then at colours far from every centre.
     """
-    search = _begin(picture)
+    table, count = picture.table, len(picture.weights)
+    search = _Search(
+        picture.weights.copy(),
+        np.zeros(count, np.uint8),
+        np.zeros(count, np.uint8),
+        bounding_boxes(table, picture.weights),
+        np.empty(count, np.uint32),
+        np.empty(count, f32),
+        np.empty(len(table) * WIDTH, f32),
+        np.empty(count, np.uint32),
+    )
+    probes = np.empty((len(picture.probes), 2), np.uint32)
+    for i in range(len(probes)):
+        probes[i, 0], probes[i, 1] = picture.probes[i], picture.colors[picture.probes[i]]
+
     found = steps = tried = failures = 0
     while found < len(centers) and failures < _MAX_FAILURES:
         point = centers[found]
@@ -77,189 +86,161 @@ def find_centers(
             for channel in range(len(point)):
                 point[channel] = starts[tried, channel]
             tried += 1
-        elif not _densest_patch(search, picture, point):
+        elif not _densest_patch(search, picture, probes, point):
             break
-        pixels, taken_steps = _shift(search, point, 1.0, squared_tolerance)
+        pixels, used, members = _shift(search, table, point, 1.0, squared_tolerance)
         enough = needed * _PROPAGATED_SHARE if propagated else needed
-        if pixels >= enough and pixels * _coherent_share(search, picture, point) >= enough:
-            _take_window(search, point, 1.0)
+        tolerated = _PROPAGATED_TAKEN_NEIGHBORS if propagated else 0
+        if pixels >= enough:
+            pixels *= _clear_share(search, picture, probes, members, tolerated)
+        if pixels >= enough:
+            _take(search, members)
+            probes = _untaken(search, probes)
             radii[found] = 1
             found += 1
-            steps += taken_steps
+            steps += used
         elif not propagated:
             failures += 1
-            _drop_probes(search, picture, point)
+            for color in members:
+                search.states[color] = _FAILED
 
+    nearest, squared = np.empty(count, np.uint16), np.empty(count, f32)
+    find_nearest(table, centers[:found], nearest, squared)
+    dense = found
     for _ in range(_MAX_STRAY_SEARCHES):
-        if found == len(centers):
+        stray = _farthest(squared, search.weights)
+        if stray < 0 or found == len(centers):
             break
         point = centers[found]
-        radius = _farthest_stray(search, centers[:found], point)
-        if radius == 0:
-            break
-        pixels, taken_steps = _shift(search, point, radius, squared_tolerance * radius * radius)
-        _take_window(search, point, radius)
+        for channel in range(len(point)):
+            point[channel] = table[channel, stray]
+        # A few bright cells are too sparse for a window of one radius, so it widens with distance.
+        radius = np.sqrt(squared[stray]) / _STRAY_DISTANCE if found else 1.0
+        pixels, used, members = _shift(search, table, point, radius, squared_tolerance)
+        _take(search, members)
+        squared[stray] = 0
         if pixels >= needed_by_strays or found == 0:
             radii[found] = radius
             found += 1
-            steps += taken_steps
+            steps += used
+            for start in range(0, count, WIDTH):
+                old, new = load(squared, start), squared_distances(table, start, point)
+                store(squared, start, where_at_most(old, new, old, new))
+    for center in range(found):
+        for channel in range(len(table)):
+            means[center, channel] = centers[center, channel]
+    if found > dense:
+        find_nearest(table, centers[:found], nearest, squared)
+    class_means(table, picture.weights, nearest, squared, means[:found])
     return found, steps
 
 
 @routine
-def _begin(picture: Picture) -> _Search:
-    channels, count = picture.table.shape
-    search = _Search(
-        np.empty((channels, count), f32),
-        np.empty(count, f32),
-        np.empty(count, np.uint32),
-        np.empty(len(picture.probes), np.uint32),
-        np.empty(len(picture.probes), np.uint32),
-        np.empty(2, np.int64),
-        np.empty(count, np.bool_),
-        np.empty(BLOCK, f32),
-        np.empty(BLOCK, np.uint32),
-        np.empty(channels, np.float64),
-    )
-    for channel in range(channels):
-        for color in range(count):
-            search.table[channel, color] = picture.table[channel, color]
-    for color in range(count):
-        search.weights[color] = picture.weights[color]
-        search.colors[color] = color
-        search.taken[color] = False
-    for i in range(len(picture.probes)):
-        search.probes[i] = picture.probes[i]
-        search.probe_colors[i] = picture.colors[picture.probes[i]]
-    search.left[_COLORS], search.left[_PROBES] = count, len(picture.probes)
-    return search
-
-
-@routine
 def _shift(
-    search: _Search, point: np.ndarray, radius: float, squared_tolerance: float
-) -> tuple[float, int]:
-    """Move `point` to a mode; return the pixels in its last window and the steps taken."""
-    weights = search.weights[: search.left[_COLORS]]
-    pixels, steps, squared_step = 0.0, 0, np.inf
-    while steps < _MAX_STEPS and squared_step >= squared_tolerance:
-        steps += 1
-        pixels = window_sums(search.table, weights, point, radius, search.block, search.sums)
-        if pixels == 0:
+    search: _Search, table: np.ndarray, point: np.ndarray, radius: float, squared_tolerance: float
+) -> tuple[float, int, np.ndarray]:
+    """Move `point` to a mode; return its window's pixels, the steps taken and the colours."""
+    weights, _, _, boxes, near, gaps, sums, members = search
+    reach = f32(radius * radius)
+    steps, squared_step = 0, np.inf
+    while True:
+        blocks = near[: blocks_within(boxes, point, reach, gaps, near)]
+        if steps == _MAX_STEPS or squared_step < squared_tolerance * reach:
             break
+        steps += 1
+        weight = max(window_sums(table, weights, blocks, point, reach, sums), f32(1))
         squared_step = 0.0
         for channel in range(len(point)):
-            mean = search.sums[channel] / pixels
-            squared_step += (mean - point[channel]) * (mean - point[channel])
-            point[channel] = mean
-    return pixels, steps
+            step = total(load(sums, channel * WIDTH)) / weight
+            squared_step += step * step
+            point[channel] += step
+
+    count, pixels = unsigned(0), spread(0)
+    for block in blocks:
+        first, before = block * BLOCK, pixels
+        for offset in range(0, BLOCK, WIDTH):
+            squares = squared_distances(table, first + offset, point)
+            inside = where_at_most(squares, reach, load(weights, first + offset), 0)
+            store(gaps, offset, inside)
+            pixels += inside
+        for offset in range(BLOCK if total(pixels - before) > 0 else 0):
+            members[count] = first + offset
+            count += unsigned(gaps[offset] > 0)
+    return total(pixels), steps, members[:count]
 
 
 @inline
-def _pack(values: np.ndarray, start: int, kept: np.ndarray, to: int) -> None:
-    source, target = values[start:], values[to:]
-    for i in range(len(kept)):
-        target[i] = source[kept[i]]
-
-
-@routine
-def _take_window(search: _Search, point: np.ndarray, radius: float) -> None:
-    """Remove the colours within `radius` of `point`, and the probes that have them."""
-    count, left = search.left[_COLORS], 0
-    taken, kept, reach = search.taken, search.kept, f32(radius * radius)
-    for start in range(0, count, BLOCK):
-        colors = search.colors[start : min(start + BLOCK, count)]
-        squared = search.block[: len(colors)]
-        squared_distances(search.table, start, point, squared)
-        outside = unsigned(0)
-        for i in range(len(colors)):
-            inside = squared[i] <= reach
-            taken[colors[i]] = inside
-            kept[outside] = i
-            outside += unsigned(not inside)
-        for channel in range(len(point)):
-            _pack(search.table[channel], start, kept[:outside], left)
-        _pack(search.weights, start, kept[:outside], left)
-        _pack(search.colors, start, kept[:outside], left)
-        left += np.int64(outside)
-    search.left[_COLORS] = left
-    taken[0] = False  # the border surrounds nothing
-
-    probes, probe_colors, live = search.probes, search.probe_colors, unsigned(0)
-    for i in range(search.left[_PROBES]):
-        color = probe_colors[i]
-        probes[live], probe_colors[live] = probes[i], color
-        live += unsigned(not taken[color])
-    search.left[_PROBES] = live
+def _take(search: _Search, members: np.ndarray) -> None:
+    for color in members:
+        search.states[color], search.weights[color] = _TAKEN, 0
 
 
 @inline
-def _is_surrounded(search: _Search, picture: Picture, probe: int) -> bool:
+def _taken_neighbors(search: _Search, picture: Picture, probe: int) -> int:
     taken = 0
     for y in range(-1, 2):
         for x in range(-1, 2):
-            taken += search.taken[picture.colors[unsigned(probe + y * picture.row + x)]]
-    return taken >= _SURROUNDING
-
-
-@routine
-def _coherent_share(search: _Search, picture: Picture, point: np.ndarray) -> float:
-    """Estimate the share of a window's pixels that earlier centres' pixels do not surround."""
-    inside = coherent = 0
-    for i in range(search.left[_PROBES]):
-        if squared_distance(picture.table, search.probe_colors[i], point) <= 1:
-            inside += 1
-            coherent += not _is_surrounded(search, picture, search.probes[i])
-            if inside == _COHERENCE_PROBES:
-                break
-    return coherent / max(inside, 1)
-
-
-@routine
-def _drop_probes(search: _Search, picture: Picture, point: np.ndarray) -> None:
-    """Forget the probes around a failed search, so that it is not repeated."""
-    live = 0
-    for i in range(search.left[_PROBES]):
-        color = search.probe_colors[i]
-        search.probes[live], search.probe_colors[live] = search.probes[i], color
-        live += squared_distance(picture.table, color, point) > 1
-    search.left[_PROBES] = live
+            taken += search.states[picture.colors[unsigned(probe + y * picture.row + x)]] == _TAKEN
+    return taken
 
 
 @inline
-def _patch_mean(picture: Picture, probe: int, mean: np.ndarray) -> None:
-    for channel in range(len(mean)):
-        total, pixels = f32(0), 0
-        for y in range(-1, 2):
-            for x in range(-1, 2):
-                color = picture.colors[unsigned(probe + y * picture.row + x)]
-                total += picture.table[channel, color] * f32(color != 0)
-                pixels += color != 0
-        mean[channel] = total / f32(pixels)
+def _clear_share(
+    search: _Search, picture: Picture, probes: np.ndarray, members: np.ndarray, tolerated: int
+) -> float:
+    """Estimate the share of a window's pixels with at most `tolerated` neighbours taken."""
+    in_window = search.in_window
+    for color in members:
+        in_window[color] = 1
+    inside = clear = 0
+    for i in range(len(probes)):
+        if in_window[probes[i, 1]]:
+            inside += 1
+            clear += _taken_neighbors(search, picture, probes[i, 0]) <= tolerated
+            if inside == _COHERENCE_PROBES:
+                break
+    for color in members:
+        in_window[color] = 0
+    return clear / max(inside, 1)
 
 
 @routine
-def _densest_patch(search: _Search, picture: Picture, point: np.ndarray) -> bool:
-    """Set `point` to the patch mean with most live probes near it, if there is one."""
-    sample_size = min(search.left[_PROBES], _DENSITY_PROBES)
-    sample = np.empty((len(point), sample_size), f32)
-    for channel in range(len(point)):
-        for i in range(sample_size):
-            sample[channel, i] = picture.table[channel, search.probe_colors[i]]
-    squared = search.block[:sample_size]
-    mean = np.empty(len(point), f32)
-    candidates = highest = 0
-    for probe in search.probes[:sample_size]:
-        if _is_surrounded(search, picture, probe):
+def _untaken(search: _Search, probes: np.ndarray) -> np.ndarray:
+    states, count = search.states, unsigned(0)
+    for i in range(len(probes)):
+        position, color = probes[i, 0], probes[i, 1]
+        probes[count, 0], probes[count, 1] = position, color
+        count += unsigned(states[color] != _TAKEN)
+    return probes[:count]
+
+
+@routine
+def _densest_patch(search: _Search, picture: Picture, probes: np.ndarray, point: np.ndarray) -> bool:
+    """Set `point` to the mean of the clear 3x3 patch with most probes near it, if there is one."""
+    table, channels = picture.table, len(point)
+    sample = np.empty((channels, _DENSITY_PROBES), f32)
+    sample.fill(np.inf)
+    sampled = 0
+    for i in range(len(probes)):
+        if search.states[probes[i, 1]] == _FREE:
+            for channel in range(channels):
+                sample[channel, sampled] = table[channel, probes[i, 1]]
+            sampled += 1
+            if sampled == _DENSITY_PROBES:
+                break
+
+    mean = np.empty(channels, f32)
+    candidates, highest = 0, f32(0)
+    for i in range(len(probes)):
+        if search.states[probes[i, 1]] != _FREE or _taken_neighbors(search, picture, probes[i, 0]):
             continue
-        _patch_mean(picture, probe, mean)
-        squared_distances(sample, np.int64(0), mean, squared)
-        density = 0
-        for i in range(sample_size):
-            density += squared[i] <= 1
-        if density > highest:
-            highest = density
-            for channel in range(len(point)):
+        _patch_mean(picture, probes[i, 0], mean)
+        near = spread(0)
+        for start in range(0, sampled, WIDTH):
+            near += where_at_most(squared_distances(sample, start, mean), 1, 1, 0)
+        if total(near) > highest:
+            highest = total(near)
+            for channel in range(channels):
                 point[channel] = mean[channel]
         candidates += 1
         if candidates == _CANDIDATES:
@@ -267,21 +248,23 @@ def _densest_patch(search: _Search, picture: Picture, point: np.ndarray) -> bool
     return highest > 0
 
 
-@routine
-def _farthest_stray(search: _Search, centers: np.ndarray, point: np.ndarray) -> float:
-    """Set `point` to the colour farthest from all centres; return a radius for it, or 0 if near.
+@inline
+def _patch_mean(picture: Picture, probe: int, mean: np.ndarray) -> None:
+    for channel in range(len(mean)):
+        values, pixels = f32(0), 0
+        for y in range(-1, 2):
+            for x in range(-1, 2):
+                color = picture.colors[unsigned(probe + y * picture.row + x)]
+                values += picture.table[channel, color] * f32(color != 0)
+                pixels += color != 0
+        mean[channel] = values / f32(pixels)
 
-    A few bright cells are too sparse for a window of radius one, so it widens with distance.
-    """
-    count = search.left[_COLORS]
-    squared = np.empty(count, f32)
-    find_nearest(search.table, centers, np.empty(count, np.uint32), squared)
+
+@inline
+def _farthest(squared: np.ndarray, weights: np.ndarray) -> int:
+    """Return the untaken colour that is farthest from all centres, or -1 if none is a stray."""
     farthest, record = -1, f32(_STRAY_DISTANCE**2)
-    for i in range(count):
-        if squared[i] > record and search.weights[i] > 0:
-            farthest, record = i, squared[i]
-    if farthest < 0:
-        return 0.0
-    for channel in range(len(point)):
-        point[channel] = search.table[channel, farthest]
-    return float(np.sqrt(record) / _STRAY_DISTANCE) if len(centers) else 1.0
+    for color in range(len(squared)):
+        if squared[color] > record and weights[color] > 0:
+            farthest, record = color, squared[color]
+    return farthest

@@ -2,50 +2,31 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.center_search import Picture
-from napari_meanshift.kernels.color_table import BLOCK, squared_distance
-from napari_meanshift.kernels.jit import inline, kernel, unsigned
+from napari_meanshift.kernels.color_table import Picture, squared_distance
+from napari_meanshift.kernels.jit import choose, inline, kernel, unsigned
 
-f32 = np.float32
-
+_PROBES = 512
 _SAME_COLOR = 2.0  # radii from its old centre within which a pixel counts as unchanged
 _FOLLOW_DISTANCE = 3.0  # radii that a class may jump if it stays on the same pixels
 
 
 @kernel
 def classify_pixels(
-    picture: Picture,
-    centers: np.ndarray,
+    colors: np.ndarray,
     nearest: np.ndarray,
-    squared: np.ndarray,
+    tolerable: np.ndarray,
     previous: np.ndarray,
     successor: np.ndarray,
-    margin: float,
     classes: np.ndarray,
 ) -> None:
-    """Give each pixel its nearest class, unless its last one is within `margin` of being nearest.
+    """Give each pixel its last class if that is `tolerable` for its colour, or else the nearest.
 
     `successor` maps the classes in `previous` to today's, and to 0 for those that are gone.
     """
-    table = picture.table
-    doubtful = np.empty(BLOCK, np.uint32)
-    for start in range(0, len(classes), BLOCK):
-        colors, old = picture.colors[start : start + BLOCK], previous[start : start + BLOCK]
-        new = classes[start : start + BLOCK]
-        count = unsigned(0)
-        for i in range(len(new)):
-            best = nearest[colors[i]]
-            new[i] = best
-            doubtful[count] = i
-            count += unsigned(successor[old[i]] != best)
-        if margin == 0:
-            continue
-        for pixel in doubtful[:count]:
-            color, last = colors[pixel], successor[old[pixel]]
-            if last != 0 and color != 0:
-                distance = np.sqrt(squared_distance(table, color, centers[unsigned(last - 1)]))
-                stays = np.uint16(distance < np.sqrt(squared[color]) + f32(margin))
-                new[pixel] += (last - new[pixel]) * stays
+    for pixel in range(len(classes)):
+        color, last = colors[pixel], successor[previous[pixel]]
+        stays = tolerable[unsigned(last >> 4), color] >> (last & 15) & 1
+        classes[pixel] = choose(stays != 0, last, nearest[color])
 
 
 @kernel
@@ -54,11 +35,11 @@ def misfit(picture: Picture, previous: np.ndarray, centers: np.ndarray) -> tuple
 
     Returns the mean squared distance, capped for those that changed, and the share that did.
     """
-    total, changed, count = 0.0, 0, 0
-    for probe in picture.probes[:BLOCK]:
+    total, changed, count, channels = 0.0, 0, 0, len(picture.table)
+    for probe in picture.probes[:_PROBES]:
         if previous[probe] != 0:
-            center = centers[unsigned(previous[probe] - 1)]
-            squared = squared_distance(picture.table, picture.colors[probe], center)
+            color = picture.colors[probe]
+            squared = squared_distance(picture.table, color, centers, previous[probe] - 1, channels)
             total += min(squared, _SAME_COLOR**2)
             changed += squared > _SAME_COLOR**2
             count += 1
@@ -78,7 +59,7 @@ def match_classes(
     """Pair old classes with new ones, closest first; return each one's successor, or 0."""
     olds, news = len(old_centers), len(centers)
     shared = np.zeros((olds + 1, news + 1))  # row and column 0 hold the totals
-    for probe in picture.probes[:BLOCK]:
+    for probe in picture.probes[:_PROBES]:
         old, new = previous[probe], nearest[picture.colors[probe]]
         if old != 0:
             shared[old, new] += 1

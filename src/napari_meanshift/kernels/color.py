@@ -49,9 +49,9 @@ def luv_from_linear(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> Non
 
 
 @kernel
-def luv_from_levels(levels: np.ndarray, light_of_level: np.ndarray, luv: np.ndarray) -> None:
-    """Fill `luv` from three rows of quantized red, green and blue."""
-    for channel in range(3):
-        for i in range(levels.shape[1]):
-            luv[channel, i] = light_of_level[unsigned(levels[channel, i])]
+def luv_of_pixels(rgb: np.ndarray, pixels: np.ndarray, light: np.ndarray, luv: np.ndarray) -> None:
+    """Fill three rows of `luv` from chosen rows of integer `rgb`, given each value's `light`."""
+    for i in range(len(pixels)):
+        for channel in range(3):
+            luv[channel, i] = light[unsigned(rgb[pixels[i], channel])]
     luv_from_linear(luv[0], luv[1], luv[2])

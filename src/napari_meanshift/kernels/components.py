@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.grid import Grid
+from napari_meanshift.kernels.grid import Grid, row_start
 from napari_meanshift.kernels.jit import inline, kernel, routine, unsigned
 
 u8, u32 = np.uint8, np.uint32
@@ -19,7 +19,7 @@ def find_root(parents: np.ndarray, node: np.uint32) -> np.uint32:
 
 
 @routine
-def link_equal(classes: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def link_equal(classes: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
     """Set bit k where a pixel has the same class as the one `steps[k]` before it."""
     links = np.zeros(len(classes), u8)
     for axis in range(len(steps)):
@@ -32,7 +32,7 @@ def link_equal(classes: np.ndarray, steps: np.ndarray) -> np.ndarray:
 
 
 @routine
-def connect(links: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def connect(links: np.ndarray, steps: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Join linked pixels.
 
     Returns each pixel's run; where each run starts, and then the grid's end; and each run's root,
@@ -87,7 +87,7 @@ def encode_runs(padded: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]
     last_pixels = np.empty(len(ends), u32)
     count = unsigned(0)
     for line in range(grid.depth * grid.height):
-        start = grid.margin + line // grid.height * grid.plane + line % grid.height * grid.row
+        start = row_start(grid, line)
         row, first = padded[start : start + grid.width], count
         for x in range(1, grid.width):
             ends[count] = x

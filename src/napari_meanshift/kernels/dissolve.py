@@ -1,28 +1,28 @@
 """Dissolves small regions of a class image into their neighbours.
 
 Regions go in order of size, then of class. Two that tie have the same class, so they do not touch
-and cannot affect each other: the outcome does not depend on the direction of the scan.
+and cannot affect each other: the outcome does not depend on the direction of the scan. Ties are
+peeled as one batch, in short loops with few branches, so that their cache misses overlap.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from napari_meanshift.kernels.center_search import Picture
-from napari_meanshift.kernels.color_table import squared_distance
+from napari_meanshift.kernels.color_table import Picture, squared_distance
 from napari_meanshift.kernels.components import connect, find_root, link_equal
-from napari_meanshift.kernels.jit import inline, kernel, unsigned
+from napari_meanshift.kernels.jit import choose, inline, kernel, subroutine, unsigned
 
 u16, u32 = np.uint16, np.uint32
 
 _QUEUED = u32(0xFFFFFFFF)
-_NO_CLASS = u16(0xFFFF)
+_INFINITELY_FAR = np.uint64(0x7F800000 << 32)
+_CHUNK = 256
 
 
-class _Regions(NamedTuple):
-    """A union-find forest. The pixels of a small region form a ring through its anchor."""
+class _Forest(NamedTuple):
+    """Each pixel's node in a union-find. A small region's pixels form a ring through its anchor."""
 
-    classes: np.ndarray
     nodes: np.ndarray
     next_pixel: np.ndarray
     parents: np.ndarray
@@ -32,145 +32,233 @@ class _Regions(NamedTuple):
 
 @kernel
 def dissolve_small_regions(
-    picture: Picture, centers: np.ndarray, steps: np.ndarray, min_size: int, classes: np.ndarray
+    picture: Picture, centers: np.ndarray, steps: tuple[int, ...], min_size: int, classes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rewrite the padded `classes`; return each pixel's node and the forest of those nodes."""
+    """Rewrite the padded `classes`; return each pixel's node and the forest of those nodes.
+
+    Row k of `centers` belongs to class k, and row 0 is infinite.
+    """
     nodes, starts, parents = connect(link_equal(classes, steps), steps)
     sizes = np.zeros(len(parents), u32)
-    for run in range(len(parents)):
-        sizes[parents[run]] += starts[run + 1] - starts[run]
-    regions = _Regions(classes, nodes, np.empty(len(classes), u32), parents, sizes, starts)
+    forest = _Forest(nodes, np.empty(len(classes), u32), parents, sizes, starts)
+    small = np.empty(len(parents), u32)
+    left = _find_small_regions(forest, classes, min_size, small)
 
-    # Lists of regions, by size and then by class. Run 0 is border, so 0 ends a list.
-    first_of_size = np.zeros(min_size, u32)
-    first_of_class = np.zeros(len(centers) + 1, u32)
-    following = np.empty(len(parents), u32)
-    next_pixel = regions.next_pixel
-    for run in range(len(parents)):
-        root, start, stop = parents[run], starts[run], starts[run + 1]
-        if sizes[root] >= min_size or classes[start] == 0:
-            continue
-        for pixel in range(start, stop - u32(1)):
-            next_pixel[pixel] = pixel + 1
-        if root == run:
-            next_pixel[stop - u32(1)] = start
-            following[root], first_of_size[sizes[root]] = first_of_size[sizes[root]], root
-        else:
-            anchor = starts[root]
-            next_pixel[stop - u32(1)], next_pixel[anchor] = next_pixel[anchor], start
-
-    layer, targets = np.empty(min_size, u32), np.empty(min_size, u16)
-    for size in range(1, min_size):
-        region = first_of_size[size]
-        if region == 0:
-            continue
-        while region != 0:
-            after, own = following[region], classes[starts[region]]
-            following[region], first_of_class[own] = first_of_class[own], region
-            region = after
-        for own in range(len(first_of_class)):
-            region, first_of_class[own] = first_of_class[own], 0
-            while region != 0:
-                after, grown = following[region], sizes[region]
-                if parents[region] == region and grown == size:
-                    _peel(regions, region, picture, centers, steps, layer, targets)
-                elif parents[region] == region and grown < min_size:
-                    following[region], first_of_size[grown] = first_of_size[grown], region
-                region = after
+    due, by_class = np.empty(left, u32), np.empty(left, u32)
+    bounds = np.empty(len(centers) + 1, u32)
+    small_pixels = 0
+    for region in small[:left]:
+        small_pixels += sizes[region]
+    room = small_pixels + min_size  # gathering may overshoot by one region
+    pixels, heirs = np.empty(room, u32), np.empty(room, u32)
+    bridges = np.empty(_CHUNK * 2 * len(steps), np.uint64)
+    others = centers.copy()
+    size = 1
+    while size < min_size:
+        left, count, next_size = _select(sizes, size, min_size, small[:left], due)
+        _sort_by_class(classes, starts, due[:count], by_class, bounds)
+        for own in range(1, len(centers) if count else 0):
+            gathered = _gather(forest, size, by_class[bounds[own - 1] : bounds[own]], pixels)
+            if gathered > 0:
+                others[own, 0] = np.inf
+                batch = pixels[:gathered]
+                _peel(picture, others, steps, classes, forest, batch, heirs, bridges)
+                others[own, 0] = centers[own, 0]
+        size = size + 1 if count else next_size
     return nodes, parents
 
 
-@inline
-def _peel(
-    regions: _Regions,
-    region: np.uint32,
-    picture: Picture,
-    centers: np.ndarray,
-    steps: np.ndarray,
-    queue: np.ndarray,
-    targets: np.ndarray,
+@subroutine
+def _find_small_regions(forest: _Forest, classes: np.ndarray, min_size: int, small: np.ndarray) -> int:
+    """Fill in the sizes and the rings; list the small regions in `small`, and count them."""
+    _, next_pixel, parents, sizes, starts = forest
+    for run in range(len(parents)):
+        sizes[parents[run]] += starts[run + 1] - starts[run]
+    runs = count = unsigned(0)
+    for run in range(len(parents)):
+        small[runs] = run
+        runs += unsigned((sizes[parents[run]] < min_size) & (classes[starts[run]] != 0))
+    for pixel in range(len(next_pixel) if runs else 0):
+        next_pixel[pixel] = pixel + 1
+    for i in range(runs):
+        run = small[i]
+        next_pixel[starts[run + u32(1)] - u32(1)] = starts[run]
+        _splice(next_pixel, starts[run], starts[parents[run]])
+        small[count] = run
+        count += unsigned(parents[run] == run)
+    return np.int64(count)
+
+
+@subroutine
+def _select(
+    sizes: np.ndarray, size: int, min_size: int, small: np.ndarray, due: np.ndarray
+) -> tuple[int, int, int]:
+    """Keep in `small` the regions from `size` up, and copy those of just that size to `due`.
+
+    Returns the two counts and the smallest size that is left.
+    """
+    left = count = unsigned(0)
+    smallest = min_size
+    for i in range(len(small)):
+        region = small[i]
+        small[left] = due[count] = region
+        left += unsigned((size <= sizes[region]) & (sizes[region] < min_size))
+        count += unsigned(sizes[region] == size)
+        smallest = min(smallest, sizes[region] + min_size * (sizes[region] < size))
+    return np.int64(left), np.int64(count), smallest
+
+
+@subroutine
+def _sort_by_class(
+    classes: np.ndarray, anchors: np.ndarray, regions: np.ndarray, out: np.ndarray, ends: np.ndarray
 ) -> None:
-    """Hand a region's pixels to its neighbours, one contour at a time."""
-    classes, nodes = regions.classes, regions.nodes
-    pixel = regions.anchors[region]
-    own, size = classes[pixel], np.int64(regions.sizes[region])
-    contour = 0
-    for _ in range(size):
-        target = _closest_neighbor(classes, pixel, own, picture, centers, steps)
-        queue[unsigned(contour)], targets[unsigned(contour)] = pixel, target
-        contour += target != 0
-        pixel = regions.next_pixel[pixel]
-
-    done = 0
-    while done < contour:
-        for i in range(done, contour):
-            _hand_over(regions, queue[unsigned(i)], targets[unsigned(i)], steps)
-        if contour == size:
-            break
-        queued = contour
-        for i in range(done, contour):
-            for step in steps:
-                for neighbor in (unsigned(queue[i] - step), unsigned(queue[i] + step)):
-                    if classes[neighbor] == own and nodes[neighbor] != _QUEUED:
-                        nodes[neighbor], queue[queued] = _QUEUED, neighbor
-                        queued += 1
-        for i in range(contour, queued):
-            targets[i] = _closest_neighbor(classes, queue[i], own, picture, centers, steps)
-        done, contour = contour, queued
+    ends.fill(0)
+    for i in range(len(regions)):
+        ends[classes[anchors[regions[i]]] + u16(1)] += u32(1)
+    for own in range(1, len(ends)):
+        ends[own] += ends[own - 1]
+    for i in range(len(regions)):
+        own = classes[anchors[regions[i]]]
+        out[ends[own]] = regions[i]
+        ends[own] += u32(1)
 
 
-@inline
-def _closest_neighbor(
-    classes: np.ndarray,
-    pixel: np.uint32,
-    own: np.uint16,
+@subroutine
+def _gather(forest: _Forest, size: int, regions: np.ndarray, pixels: np.ndarray) -> int:
+    """List the pixels of those regions that have not grown or merged since they were selected."""
+    count = unsigned(0)
+    for i in range(len(regions)):
+        pixel = forest.anchors[regions[i]]
+        for j in range(size):
+            pixels[count + unsigned(j)], pixel = pixel, forest.next_pixel[pixel]
+        count += unsigned(size * (forest.sizes[regions[i]] == size))
+    return np.int64(count)
+
+
+@subroutine
+def _peel(
     picture: Picture,
     centers: np.ndarray,
-    steps: np.ndarray,
-) -> np.uint16:
-    """Return the other class beside a pixel that is closest to it in colour, or 0 if none is."""
-    lowest, highest = _NO_CLASS, u16(0)
-    for step in steps:
-        for neighbor in (unsigned(pixel - step), unsigned(pixel + step)):
-            other = u16(classes[neighbor] * u16(classes[neighbor] != own))
-            lowest, highest = min(lowest, u16(other - u16(1))), max(highest, other)
-    if u16(lowest + u16(1)) == highest:
-        return highest
+    steps: tuple[int, ...],
+    classes: np.ndarray,
+    forest: _Forest,
+    pixels: np.ndarray,
+    heirs: np.ndarray,
+    bridges: np.ndarray,
+) -> None:
+    """Hand `pixels` of one class, whose centre is infinite, to their neighbours by contours."""
+    nodes, own = forest.nodes, classes[pixels[0]]
+    done, queued = 0, len(pixels)
+    while done < queued:
+        contour = pixels[done:queued]
+        _choose_heirs(picture, centers, steps, classes, contour, heirs)
+        count = unsigned(0)
+        for i in range(len(contour)):  # the pixels with an heir go to the front
+            heir = heirs[i]
+            contour[count], contour[i], heirs[count] = contour[i], contour[count], heir
+            count += unsigned(heir != 0)
+        for start in range(0, np.int64(count), _CHUNK):
+            chunk = contour[start : min(start + _CHUNK, np.int64(count))]
+            _hand_over(forest, classes, steps, chunk, heirs[start:], bridges)
+        done += np.int64(count)
+        if queued == len(pixels) and queued - done <= count:
+            continue  # few are left, so trying them all again is quicker than finding the contour
+        queued = done
+        for pixel in contour[:count]:
+            for step in steps:
+                for neighbor in (unsigned(pixel - step), unsigned(pixel + step)):
+                    if (classes[neighbor] == own) & (nodes[neighbor] != _QUEUED):
+                        nodes[neighbor], pixels[queued] = _QUEUED, neighbor
+                        queued += 1
 
-    closest, record = u16(0), np.float32(np.inf)
-    color = picture.colors[pixel]
-    for step in steps:
-        for neighbor in (unsigned(pixel - step), unsigned(pixel + step)):
-            other = classes[neighbor]
-            if other != own and other != 0 and other != closest:
-                squared = squared_distance(picture.table, color, centers[unsigned(other - 1)])
-                if squared < record or (squared == record and other < closest):
-                    closest, record = other, squared
-    return closest
+
+@subroutine
+def _choose_heirs(
+    picture: Picture,
+    centers: np.ndarray,
+    steps: tuple[int, ...],
+    classes: np.ndarray,
+    pixels: np.ndarray,
+    heirs: np.ndarray,
+) -> None:
+    """Find the neighbour whose class is closest to each pixel in colour, or 0 if there is none."""
+    # A constant channel count unrolls the innermost loop, which halves the cost.
+    if len(picture.table) == 3:
+        _choose_among(picture, centers, steps, classes, pixels, heirs, np.int64(3))
+    elif len(picture.table) == 1:
+        _choose_among(picture, centers, steps, classes, pixels, heirs, np.int64(1))
+    else:
+        _choose_among(picture, centers, steps, classes, pixels, heirs, len(picture.table))
 
 
 @inline
-def _hand_over(regions: _Regions, pixel: np.uint32, target: np.uint16, steps: np.ndarray) -> None:
-    """Move a pixel to a class, and so join all of that class's regions that it touches."""
-    classes, nodes, next_pixel, parents, sizes, anchors = regions
-    root = u32(0)
-    for step in steps:
-        for neighbor in (unsigned(pixel - step), unsigned(pixel + step)):
-            if classes[neighbor] != target:
-                continue
-            other = find_root(parents, nodes[neighbor])
-            if root == 0:
-                root = other
-            elif other != root:
-                if sizes[other] > sizes[root]:
-                    root, other = other, root
-                parents[other] = root
-                sizes[root] += sizes[other]
-                first, second = anchors[root], anchors[other]
-                next_pixel[first], next_pixel[second] = next_pixel[second], next_pixel[first]
-    classes[pixel], nodes[pixel] = target, root
-    sizes[root] += u32(1)
-    next_pixel[pixel], next_pixel[anchors[root]] = next_pixel[anchors[root]], pixel
+def _choose_among(
+    picture: Picture,
+    centers: np.ndarray,
+    steps: tuple[int, ...],
+    classes: np.ndarray,
+    pixels: np.ndarray,
+    heirs: np.ndarray,
+    channels: int,
+) -> None:
+    for i in range(len(pixels)):
+        best, heir, color = _INFINITELY_FAR, unsigned(0), picture.colors[pixels[i]]
+        for step in steps:
+            for neighbor in (unsigned(pixels[i] - step), unsigned(pixels[i] + step)):
+                other = classes[neighbor]
+                squared = squared_distance(picture.table, color, centers, other, channels)
+                # Positive floats sort as their bits do, and the class below them breaks ties.
+                bits = unsigned(np.float32(squared).view(u32))
+                choice = bits << unsigned(32) | unsigned(other)
+                heir, best = choose(choice < best, neighbor, heir), choose(choice < best, choice, best)
+        heirs[i] = heir
+
+
+@subroutine
+def _hand_over(
+    forest: _Forest,
+    classes: np.ndarray,
+    steps: tuple[int, ...],
+    pixels: np.ndarray,
+    heirs: np.ndarray,
+    bridges: np.ndarray,
+) -> None:
+    """Move pixels to their heirs' regions, and join the regions that they then bridge."""
+    nodes, next_pixel, parents, sizes, anchors = forest
+    for i in range(len(pixels)):
+        nodes[pixels[i]] = parents[parents[nodes[heirs[i]]]]
+        classes[pixels[i]] = classes[heirs[i]]
+    for i in range(len(pixels)):
+        pixel = pixels[i]
+        root = nodes[pixel]
+        if parents[root] != root:
+            root = nodes[pixel] = find_root(parents, root)
+        sizes[root] += u32(1)
+        next_pixel[pixel], next_pixel[anchors[root]] = next_pixel[anchors[root]], pixel
+
+    count = unsigned(0)
+    for i in range(len(pixels)):
+        root, alike = nodes[pixels[i]], classes[pixels[i]]
+        for step in steps:
+            for neighbor in (unsigned(pixels[i] - step), unsigned(pixels[i] + step)):
+                other = parents[choose(classes[neighbor] == alike, nodes[neighbor], root)]
+                bridges[count] = unsigned(root) << unsigned(32) | unsigned(other)
+                count += unsigned(other != root)
+
+    for i in range(count):
+        first = find_root(parents, u32(bridges[i] >> unsigned(32)))
+        second = find_root(parents, u32(bridges[i]))
+        root = choose(sizes[first] >= sizes[second], first, second)
+        child = u32(first ^ second ^ root)
+        parents[child] = root
+        sizes[child], sizes[root] = 0, sizes[root] + sizes[child] * u32(child != root)
+        _splice(next_pixel, anchors[root], anchors[child])
+
+
+@inline
+def _splice(next_pixel: np.ndarray, one: np.uint32, other: np.uint32) -> None:
+    """Make one ring of two. A pixel spliced to itself changes nothing."""
+    next_pixel[one], next_pixel[other] = next_pixel[other], next_pixel[one]
 
 
 @kernel
@@ -180,8 +268,8 @@ def number_regions(
     """Number from 1 the regions at `pixels`, in their order; also return each region's class."""
     number_of_root = np.zeros(len(parents), u32)
     numbers = np.empty(len(pixels), u32)
-    class_of_region = np.zeros(len(pixels) + 1, u16)
-    count = 0
+    class_of_region = np.empty(len(pixels) + 1, u16)
+    count = class_of_region[0] = 0
     for i in range(len(pixels)):
         root = find_root(parents, nodes[pixels[i]])
         if number_of_root[root] == 0 and classes[pixels[i]] != 0:

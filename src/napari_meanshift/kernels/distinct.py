@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.grid import Grid
+from napari_meanshift.kernels.grid import Grid, row_start
 from napari_meanshift.kernels.jit import inline, kernel, unsigned
 
 u32 = np.uint32
+_STRIDE = 32
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
-def rgb_keys(rgb: np.ndarray, bits: int, keys: np.ndarray) -> None:
-    """Pack the top `bits` of flat 8-bit RGB."""
-    kept, dropped = u32(bits & 15), u32((8 - bits) & 7)  # the masks let LLVM shift 32-bit lanes
+def rgb_keys(rgb: np.ndarray, spread_bits: np.ndarray, keys: np.ndarray) -> None:
+    """Interleave the bits of flat 8-bit RGB, so that colours close in order are close in hue."""
     for i in range(len(keys)):
         red, green, blue = rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2]
-        key = u32(u32(red >> dropped) << kept) | u32(green >> dropped)
-        keys[i] = (u32(u32(key) << kept) | u32(blue >> dropped)) + u32(1)
+        keys[i] = 4 * spread_bits[green] + 2 * spread_bits[red] + spread_bits[blue] + 1
 
 
 @inline
@@ -75,35 +74,37 @@ def rank_keys(keys: np.ndarray, slots: np.ndarray, seen: np.ndarray, ranks: np.n
 
 
 @kernel
-def count_keys(
-    keys: np.ndarray,
-    grid: Grid,
-    color_of_key: np.ndarray,
-    colors: np.ndarray,
-    counts: np.ndarray,
-    first_pixels: np.ndarray,
-) -> int:
-    """Number the distinct keys from 1 into the padded `colors`, and return how many there are.
+def count_keys(keys: np.ndarray, tally: np.ndarray, weights: np.ndarray) -> int:
+    """Number the distinct keys from 1, in order, and return how many there are.
 
-    `color_of_key`, `colors` and `counts` start as zeros.
+    `tally` starts as zeros and ends as each key's number. `weights` gets each number's pixels.
     """
-    found = u32(0)
-    pixel = unsigned(0)
-    for z in range(grid.depth):
-        for y in range(grid.height):
-            start = grid.margin + z * grid.plane + y * grid.row
-            row = colors[start : start + grid.width]
-            for x in range(grid.width):
-                key = keys[pixel]
-                color = color_of_key[key]
-                # Without a branch: new colours come too irregularly to predict.
-                is_new = u32((color == 0) & (key != 0))
-                first_pixels[found + u32(1)] = pixel
-                found = u32(found + is_new)
-                color = u32(color + found * is_new)
-                color_of_key[key] = color
-                counts[color] += u32(1)
-                row[x] = color
-                pixel += unsigned(1)
-    first_pixels[0] = counts[0] = 0
-    return int(found)
+    for key in keys:
+        tally[key] += u32(1)
+    tally[0] = 0
+    found = unsigned(1)
+    for start in range(0, len(tally), _STRIDE):
+        stretch = tally[start : start + _STRIDE]
+        occupied = u32(0)
+        for i in range(len(stretch)):
+            occupied = u32(occupied | stretch[i])
+        for i in range(len(stretch) if occupied else 0):
+            pixels = stretch[i]
+            weights[found] = pixels
+            stretch[i] = found * unsigned(pixels != 0)
+            found += unsigned(pixels != 0)
+    weights[0] = 0
+    return int(found) - 1
+
+
+@kernel
+def number_pixels(
+    keys: np.ndarray, color_of_key: np.ndarray, grid: Grid, colors: np.ndarray, examples: np.ndarray
+) -> None:
+    """Write each pixel's colour number into the padded `colors`, and a pixel of each colour."""
+    for line in range(grid.depth * grid.height):
+        first = line * grid.width
+        row_keys, row = keys[first : first + grid.width], colors[row_start(grid, line) :]
+        for x in range(grid.width):
+            color = color_of_key[row_keys[x]]
+            row[x], examples[color] = color, first + x

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_meanshift.kernels.jit import inline
+
 
 class Grid(NamedTuple):
     """Pixel (z, y, x) lies at ``margin + z * plane + y * row + x``."""
@@ -25,9 +27,9 @@ class Grid(NamedTuple):
         margin = (plane if depth > 1 else row) + 1
         return cls(depth, height, width, row, plane, margin, depth * plane + 2 * margin)
 
-    def steps(self) -> np.ndarray:
+    def steps(self) -> tuple[int, ...]:
         """Return the offsets to the next pixel along X, Y and, in a volume, Z."""
-        return np.array((1, self.row, self.plane)[: 3 if self.depth > 1 else 2], dtype=np.int64)
+        return (1, self.row, self.plane)[: 3 if self.depth > 1 else 2]
 
     def positions(self, pixels: np.ndarray) -> np.ndarray:
         """Convert flat indices of the bare image."""
@@ -38,3 +40,9 @@ class Grid(NamedTuple):
         """View a padded array as the bare ZYX image."""
         body = padded[self.margin : self.size - self.margin]
         return body.reshape(self.depth, self.height + 1, self.row)[:, :-1, :-1]
+
+
+@inline
+def row_start(grid: Grid, line: int) -> int:
+    """Return where a row begins, counting the rows of all planes."""
+    return grid.margin + line // grid.height * grid.plane + line % grid.height * grid.row

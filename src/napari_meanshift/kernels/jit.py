@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,7 +50,24 @@ def routine(function: Function) -> Function:
     return cast("Function", numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
 
 
+def subroutine(function: Function) -> Function:
+    """Compile a routine that counts no references, which is faster but means it cannot allocate."""
+    return cast("Function", numba.njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False)(function))
+
+
 def inline(function: Function) -> Function:
-    """Compile a small helper into its callers. It counts no references, so it cannot allocate."""
+    """Compile a small subroutine into its callers."""
     options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
     return cast("Function", numba.njit(**options)(function))
+
+
+@intrinsic
+def choose(_typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
+    """Give ``then if condition else otherwise`` without a branch, for an irregular condition."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        selected = builder.select(*values)
+        selected.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return selected
+
+    return then(condition, then, then), generate

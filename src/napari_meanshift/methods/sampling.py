@@ -31,14 +31,14 @@ def count_valid(frame: Frame) -> int:
     return int(np.count_nonzero(frame.valid))
 
 
-def sample_pixels(frame: Frame, count: int, seed: int) -> np.ndarray:
+def sample_pixels(frame: Frame, count: int, seed: tuple[int, ...]) -> np.ndarray:
     """Return the flat indices of up to `count` valid pixels, evenly spread and shuffled."""
     ranks = _spread_ranks(count_valid(frame), count, seed)
     return ranks if frame.valid is None else np.flatnonzero(frame.valid)[ranks]
 
 
 @lru_cache(maxsize=8)
-def _spread_ranks(total: int, count: int, seed: int) -> np.ndarray:
+def _spread_ranks(total: int, count: int, seed: tuple[int, ...]) -> np.ndarray:
     count = min(count, total)
     generator = np.random.default_rng(seed)
     edges = np.arange(count + 1) * total // count
@@ -48,7 +48,7 @@ def _spread_ranks(total: int, count: int, seed: int) -> np.ndarray:
 def channel_statistics(frame: Frame) -> ChannelStatistics:
     """Describe a frame that has valid pixels. Gain and offset carry through to every figure."""
     values = frame.values.reshape(-1, frame.values.shape[-1])
-    pixels = np.sort(sample_pixels(frame, _STATISTICS_SAMPLE, seed=0))
+    pixels = np.sort(sample_pixels(frame, _STATISTICS_SAMPLE, seed=(0,)))
     sample = values.take(pixels, axis=0).T.astype(np.float64, order="C")
     noise = _noise(frame, values, pixels, sample)
 

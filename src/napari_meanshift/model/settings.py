@@ -82,7 +82,7 @@ class Palette(Settings):
         description="Start each frame from the centres of the one before: faster and steadier.",
     )
     hysteresis: float = Field(
-        default=0.3,
+        default=0.6,
         ge=0,
         le=1,
         title="Hysteresis",

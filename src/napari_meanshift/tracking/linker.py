@@ -44,7 +44,9 @@ class RegionLinker:
 
     def _ancestors(self, pairs: np.ndarray, old: Shapes, new: Shapes, after_cut: bool) -> np.ndarray:
         heirs, ancestors = np.zeros(len(old.sizes), np.uint32), np.zeros(len(new.sizes), np.uint32)
-        largest_first = np.argsort(~pairs[:, 2], kind="stable")
+        # Sorting packed integers is several times as fast as a stable argsort.
+        packed = (~pairs[:, 2]).astype(np.uint64) << 32 | np.arange(len(pairs), dtype=np.uint64)
+        largest_first = np.sort(packed).astype(np.uint32)
         match_overlapping(pairs, largest_first, old, new, not after_cut, heirs, ancestors)
         if not after_cut:
             lost = np.flatnonzero(heirs == 0)[1:]

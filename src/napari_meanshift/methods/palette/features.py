@@ -1,15 +1,13 @@
 """Places a frame's distinct colours in a space whose unit is the search radius."""
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from napari_meanshift.kernels.color import linear_light, luv_from_levels
 from napari_meanshift.kernels.color_table import total_variance
 from napari_meanshift.kernels.grid import Grid
-from napari_meanshift.methods.palette.quantize import DistinctColors, Ladder, distinct_colors
+from napari_meanshift.methods.palette.quantize import DistinctColors, Ladder, distinct_levels, distinct_rgb
 from napari_meanshift.methods.sampling import ChannelStatistics, channel_statistics
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.settings import Palette, per_channel
@@ -19,7 +17,7 @@ _LEAST_LUV_RADIUS = 2.0  # about one just-noticeable difference
 _SQUARED_LUV_TOLERANCE = 0.1
 _SQUARED_TOLERANCE = 0.001  # the same, in radii, at a photograph's usual radius of 10
 _MOST_RADII_PER_RANGE = 32
-_MOST_LEVELS_BEYOND_RANGE = 30_000  # on each side; levels are 16-bit
+_MOST_LEVELS_EACH_WAY = 2**20  # float32 features then still tell levels apart
 _OFF_TIES = 0.4993  # integer data on a level's very edge would round by its gain and offset
 
 
@@ -40,35 +38,21 @@ class Space(NamedTuple):
         return np.asarray(self.origin + features * self.radius)
 
 
-def feature_table(
-    frame: Frame, grid: Grid, settings: Palette
-) -> tuple[DistinctColors, np.ndarray, Space]:
-    """Return a frame's distinct colours, their features (a row a channel), and the space."""
+def feature_table(frame: Frame, grid: Grid, settings: Palette) -> tuple[DistinctColors, Space]:
+    """Return a frame's distinct colours, with their features as the table, and the space."""
     if frame.white is None:
         return _measurement_table(frame, grid, settings)
-    levels = 2**settings.bits
-    full_scale = frame.white + 1 if frame.white > 1 else 1.0
-    ladder = Ladder(np.zeros(3), np.full(3, full_scale / levels), np.full(3, levels))
-    distinct = distinct_colors(frame, grid, ladder)
-    table = np.empty(distinct.levels.shape, np.float32)
-    luv_from_levels(distinct.levels, _light_of_levels(levels), table)
-    if settings.radius is None:
+    distinct = distinct_rgb(frame, grid, settings.bits)
+    table, given = distinct.table, settings.radius
+    if given is None:
         deviation = math.sqrt(total_variance(table, distinct.weights))
-        radius = np.full(3, max(_RADIUS_PER_DEVIATION[settings.detail] * deviation, _LEAST_LUV_RADIUS))
-    else:
-        radius = per_channel(settings.radius, 3, "radius")
+        given = max(_RADIUS_PER_DEVIATION[settings.detail] * deviation, _LEAST_LUV_RADIUS)
+    radius = per_channel(given, 3, "radius")
     table *= (1 / radius).astype(np.float32)[:, np.newaxis]
-    return distinct, table, Space(np.zeros(3), radius, _SQUARED_LUV_TOLERANCE / radius[0] ** 2, None)
+    return distinct, Space(np.zeros(3), radius, _SQUARED_LUV_TOLERANCE / radius[0] ** 2, None)
 
 
-@cache
-def _light_of_levels(count: int) -> np.ndarray:
-    return linear_light(np.arange(256).reshape(count, -1).mean(axis=1) / 255)
-
-
-def _measurement_table(
-    frame: Frame, grid: Grid, settings: Palette
-) -> tuple[DistinctColors, np.ndarray, Space]:
+def _measurement_table(frame: Frame, grid: Grid, settings: Palette) -> tuple[DistinctColors, Space]:
     statistics = channel_statistics(frame)
     if settings.radius is None:
         radius = _automatic_radius(statistics, settings)
@@ -77,15 +61,16 @@ def _measurement_table(
 
     # The bits span the robust range. Rarer values get further levels, so nothing is clipped.
     widest = _MOST_RADII_PER_RANGE * radius
-    span = statistics.high - statistics.low
+    low, span = statistics.low, statistics.high - statistics.low
     step = np.where(span > 0, np.minimum(span, widest), widest) / (2**settings.bits - 1)
-    below = np.ceil((statistics.low - statistics.least) / step).clip(0, _MOST_LEVELS_BEYOND_RANGE)
-    above = np.ceil((statistics.greatest - statistics.low) / step).clip(0, _MOST_LEVELS_BEYOND_RANGE)
-    ladder = Ladder(statistics.low - (below + _OFF_TIES) * step, step, (below + above + 1).astype(np.int64))
-    distinct = distinct_colors(frame, grid, ladder)
-    table = distinct.levels - below.astype(np.float32)[:, np.newaxis]
+    extent = np.array((low - statistics.least, statistics.greatest - low))
+    below, above = np.ceil(np.minimum(extent / step, _MOST_LEVELS_EACH_WAY))
+    ladder = Ladder(low - (below + _OFF_TIES) * step, step, (below + above + 1).astype(np.int64))
+    distinct = distinct_levels(frame, grid, ladder)
+    table = distinct.table
+    table -= below.astype(np.float32)[:, np.newaxis]
     table *= (step / radius).astype(np.float32)[:, np.newaxis]
-    return distinct, table, Space(statistics.low, radius, _SQUARED_TOLERANCE, statistics)
+    return distinct, Space(low, radius, _SQUARED_TOLERANCE, statistics)
 
 
 def _automatic_radius(statistics: ChannelStatistics, settings: Palette) -> np.ndarray:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_meanshift.execution.pipeline import Stage
-from napari_meanshift.kernels.center_search import Picture
+from napari_meanshift.kernels.color_table import Picture
 from napari_meanshift.kernels.components import encode_runs
 from napari_meanshift.kernels.dissolve import dissolve_small_regions, number_regions
 from napari_meanshift.kernels.grid import Grid
 from napari_meanshift.methods.palette.features import Space, feature_table
-from napari_meanshift.methods.palette.propagation import Classes, ClassFollower
+from napari_meanshift.methods.palette.propagation import Classes, ClassFollower, by_class
 from napari_meanshift.methods.sampling import count_valid, sample_pixels
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
@@ -68,17 +68,19 @@ def _count_colors(frame: Frame, grid: Grid, settings: Palette) -> _Counted:
     if min_size is None:
         min_size = int(min(_MIN_SIZE.get(settings.detail, needed), needed))
 
-    distinct, table, space = feature_table(frame, grid, settings)
-    sample = sample_pixels(frame, math.ceil(_PROBES_PER_CENTER * total / needed), settings.seed)
+    distinct, space = feature_table(frame, grid, settings)
+    # The same probes in each frame are part of propagation; the original method draws anew.
+    draw = 0 if settings.propagate else frame.time
+    sample = sample_pixels(frame, math.ceil(_PROBES_PER_CENTER * total / needed), (settings.seed, draw))
     probes = grid.positions(sample).astype(np.uint32)
-    picture = Picture(table, distinct.weights, distinct.colors, grid.row, probes)
+    picture = Picture(distinct.table, distinct.weights, distinct.colors, grid.row, probes)
     return _Counted(frame.time, frame.white, picture, space, float(needed), min_size)
 
 
-def _find_regions(counted: _Counted, classes: Classes, grid: Grid, steps: np.ndarray) -> Partition:
+def _find_regions(counted: _Counted, classes: Classes, grid: Grid, steps: tuple[int, ...]) -> Partition:
     pixels = classes.pixels.copy()  # the next frame's hysteresis reads the original
     min_size = min(counted.min_size, grid.size)
-    forest = dissolve_small_regions(counted.picture, classes.centers, steps, min_size, pixels)
+    forest = dissolve_small_regions(counted.picture, by_class(classes.centers), steps, min_size, pixels)
     ends, last_pixels = encode_runs(pixels, grid)
     regions, rows = number_regions(pixels, *forest, last_pixels)
     numbers = np.zeros(len(classes.numbers) + 1, np.int32)

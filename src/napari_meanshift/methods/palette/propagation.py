@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_meanshift.kernels.center_search import Picture, find_centers
+from napari_meanshift.kernels.center_search import find_centers
 from napari_meanshift.kernels.classify import classify_pixels, match_classes, misfit
-from napari_meanshift.kernels.color_table import assign_colors
+from napari_meanshift.kernels.color_table import Picture, find_nearest, find_tolerable
 from napari_meanshift.methods.palette.features import Space
 from napari_meanshift.model.settings import Palette
 
@@ -37,30 +37,35 @@ class ClassFollower:
 
     def classify(self, picture: Picture, space: Space, needed: float, min_size: int) -> Classes:
         """Take the next frame, in which a centre needs `needed` pixels."""
-        channels = len(picture.table)
         last = self._last or _no_classes(picture, space)
         old_centers, starts, after_cut = _carried_over(last, picture, space)
-        steady = self._settings.propagate and not after_cut
+        propagate = self._settings.propagate
 
-        modes, radii = np.empty((MAX_CLASSES, channels), np.float32), np.empty(MAX_CLASSES)
-        starts = starts if self._settings.propagate else starts[:0]
+        modes, means = np.empty((2, MAX_CLASSES, len(picture.table)), np.float32)
+        radii = np.empty(MAX_CLASSES)
+        limits = needed, float(min_size), space.squared_tolerance
         found, iterations = find_centers(
-            picture, starts, needed, float(min_size), space.squared_tolerance, modes, radii
+            picture, starts if propagate else starts[:0], *limits, modes, means, radii
         )
-        modes = modes[:found]
-        darkest_first = np.lexsort(modes.T[::-1])
-        centers, radii = modes[darkest_first], radii[darkest_first]
-        nearest, squared = np.empty(len(picture.weights), np.uint32), np.empty_like(picture.weights)
-        assign_colors(picture.table, picture.weights, centers, nearest, squared)
-
+        # Ties between classes then go by colour, and not by the order of discovery.
+        darkest_first = np.lexsort(means[:found].T[::-1])
+        centers, radii = means[darkest_first], radii[darkest_first]
+        nearest, squared = np.empty(len(picture.weights), np.uint16), np.empty_like(picture.weights)
+        find_nearest(picture.table, centers, nearest, squared)
         successor = match_classes(
             picture, last.pixels, old_centers, last.radii, nearest, centers, radii
         )
+
+        tolerable = np.zeros((found // 16 + 1, len(nearest)), np.uint16)
+        if propagate and not after_cut and self._settings.hysteresis > 0:
+            reach = np.square(np.sqrt(squared) + self._settings.hysteresis)
+            find_tolerable(picture.table, by_class(centers), reach, tolerable)
         pixels = np.empty(len(picture.colors), np.uint16)
-        margin = self._settings.hysteresis if steady else 0.0
-        classify_pixels(picture, centers, nearest, squared, last.pixels, successor, margin, pixels)
+        classify_pixels(picture.colors, nearest, tolerable, last.pixels, successor, pixels)
         numbers = self._numbers(last.numbers, successor, found)
-        self._last = Classes(pixels, centers, radii, numbers, modes, space, after_cut, iterations)
+        self._last = Classes(
+            pixels, centers, radii, numbers, modes[:found], space, after_cut, iterations
+        )
         return self._last
 
     def _numbers(self, old_numbers: np.ndarray, successor: np.ndarray, count: int) -> np.ndarray:
@@ -71,6 +76,11 @@ class ClassFollower:
             self._highest_number += 1
             numbers[row] = self._highest_number
         return numbers
+
+
+def by_class(centers: np.ndarray) -> np.ndarray:
+    """Put an infinitely distant centre in front, for class 0."""
+    return np.concatenate((np.full_like(centers[:1], np.inf), centers))
 
 
 def _no_classes(picture: Picture, space: Space) -> Classes:

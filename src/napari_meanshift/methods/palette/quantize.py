@@ -1,13 +1,17 @@
 """Reduces a frame to its distinct colours after quantization."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from napari_meanshift.kernels.color import linear_light, luv_of_pixels
+from napari_meanshift.kernels.color_table import BLOCK
 from napari_meanshift.kernels.distinct import (
     append_levels,
     count_keys,
     levels_at,
+    number_pixels,
     rank_keys,
     rgb_keys,
 )
@@ -26,35 +30,66 @@ class Ladder(NamedTuple):
 
 
 class DistinctColors(NamedTuple):
-    """A padded image of colour numbers, and each colour's levels and pixels. 0 is masked."""
+    """A padded image of colour numbers, and each colour's values and pixels. 0 is masked."""
 
     colors: np.ndarray
-    levels: np.ndarray
+    table: np.ndarray
     weights: np.ndarray
 
 
-def distinct_colors(frame: Frame, grid: Grid, ladder: Ladder) -> DistinctColors:
-    """Quantize a frame and count its colours."""
+def distinct_rgb(frame: Frame, grid: Grid, bits: int) -> DistinctColors:
+    """Count the colours of a colour frame to `bits` a channel, and give them in Luv."""
+    rgb = frame.values.reshape(-1, 3)
+    if rgb.dtype != np.uint8 or frame.white != 255:
+        full_scale = frame.white + 1 if frame.white and frame.white > 1 else 1.0
+        rgb = np.fmin(np.fmax(rgb * np.float32(256 / full_scale), 0), 255).astype(np.uint8)
+        rgb.flags.writeable = False
+    keys = np.empty(len(rgb), np.uint32)
+    rgb_keys(rgb.reshape(-1), _spread_bits(bits), keys)
+    colors, examples, weights = _count(keys, 8**bits, frame, grid)
+    luv = np.empty((3, len(examples)), np.float32)
+    luv_of_pixels(rgb, examples, _quantized_light(bits), luv)
+    return DistinctColors(colors, luv, weights)
+
+
+@cache
+def _quantized_light(bits: int) -> np.ndarray:
+    """Give each byte the linear light of the middle of its level."""
+    middles = np.arange(256).reshape(2**bits, -1).mean(axis=1)
+    return linear_light(np.repeat(middles, 256 >> bits) / 255)
+
+
+@cache
+def _spread_bits(bits: int) -> np.ndarray:
+    level = np.arange(256, dtype=np.uint32) >> (8 - bits)
+    return np.sum([(level >> bit & 1) << 3 * bit for bit in range(bits)], axis=0, dtype=np.uint32)
+
+
+def distinct_levels(frame: Frame, grid: Grid, ladder: Ladder) -> DistinctColors:
+    """Count the distinct combinations of levels in measurement channels."""
     values = frame.values.reshape(-1, frame.values.shape[-1])
-    if frame.white is not None and values.dtype == np.uint8:
-        bits = int(ladder.count[0]).bit_length() - 1
-        keys, highest = np.empty(len(values), np.uint32), 8**bits
-        rgb_keys(values.reshape(-1), bits, keys)
-    else:
-        keys, highest = _mixed_radix_keys(values, ladder)
+    colors, examples, weights = _count(*_mixed_radix_keys(values, ladder), frame, grid)
+    levels = np.empty((values.shape[1], len(examples)), np.float32)
+    levels_at(values, examples, *ladder, levels)
+    return DistinctColors(colors, levels, weights)
+
+
+def _count(
+    keys: np.ndarray, highest: int, frame: Frame, grid: Grid
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the padded image of colour numbers, and a pixel and the weight of each colour."""
     if frame.valid is not None:
         keys *= frame.valid.reshape(-1)
     if keys.dtype != np.uint32 or highest > _DIRECT_KEYS_PER_PIXEL * len(keys):
         keys, highest = _ranked(keys, highest)
-
-    most = min(highest, len(keys)) + 2
-    colors = np.zeros(grid.size, np.uint32)
-    counts, first_pixels = np.zeros(most, np.uint32), np.empty(most, np.uint32)
     color_of_key = np.zeros(highest + 1, np.uint32)
-    found = count_keys(keys, grid, color_of_key, colors, counts, first_pixels) + 1
-    levels = np.empty((values.shape[1], found), np.uint16)
-    levels_at(values, first_pixels[:found], *ladder, levels)
-    return DistinctColors(colors, levels, counts[:found].astype(np.float32))
+    weights = np.empty(min(highest, len(keys)) + 1 + BLOCK, np.float32)
+    count = count_keys(keys, color_of_key, weights) + 1
+    padded = count + -count % BLOCK
+    weights[count:padded] = 0
+    colors, examples = np.zeros(grid.size, np.uint32), np.zeros(padded, np.uint32)
+    number_pixels(keys, color_of_key, grid, colors, examples)
+    return colors, examples, weights[:padded]
 
 
 def _mixed_radix_keys(values: np.ndarray, ladder: Ladder) -> tuple[np.ndarray, int]:
