@@ -1,21 +1,22 @@
 """Segments a whole array, or a stream of frames."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from napari_meanshift.api.frame_loop import Progress, process_frames
 from napari_meanshift.api.outputs import Output
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.execution.pipeline import Stage, run_stages
-from napari_meanshift.execution.resources import Backend, check_backend, frames_at_once
+from napari_meanshift.execution.resources import Backend, check_backend
+from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.runs import paint_runs
 from napari_meanshift.methods.registry import method_for
 from napari_meanshift.model.axes import SPATIAL
-from napari_meanshift.model.frames import FrameReader
+from napari_meanshift.model.frames import Frame, FrameReader
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Partition
 from napari_meanshift.model.record import FrameRecord
@@ -34,7 +35,7 @@ def segment(
     out: Any = None,
     workers: int | None = None,
     backend: Backend = "auto",
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress | None = None,
 ) -> Segmentation:
     """Label an image, a volume or a time-lapse of either.
 
@@ -58,7 +59,8 @@ def segment(
     backend
         "auto" or "cpu".
     progress
-        Called as ``progress(done, total)`` in the calling thread. Raise in it to stop the run.
+        Called often as ``progress(frames_done, frames)`` in the calling thread. Raise in it to
+        stop the run.
 
     Returns
     -------
@@ -81,19 +83,12 @@ def segment(
     """
     check_backend(backend)
     image = as_image(data, axes, spacing)
-    reader = FrameReader(image, mask)
     canvas = _Canvas.blank(image, method, out)
-    total = image.size("T")
-    stages = [*_labelling_stages(image, method), Stage(canvas.paint)]
-    frames = (reader.read(image) for _ in range(total))
-    records = []
-    if progress:
-        progress(0, total)
-    with closing(run_stages(frames, stages, min(frames_at_once(workers, image), total))) as results:
-        for record in results:
-            records.append(record)
-            if progress:
-                progress(len(records), total)
+
+    def stages(team: Team) -> list[Stage]:
+        return [*_labelling_stages(image, method, team), Stage(canvas.paint)]
+
+    records = process_frames(image, mask, stages, workers, progress)
     return canvas.result(image, method, records)
 
 
@@ -140,7 +135,7 @@ def _stream(
     reader = FrameReader(first, mask)
     in_flight: dict[int, Image] = {}
 
-    def read(image: Image) -> Any:
+    def read(image: Image) -> Frame:
         frame = reader.read(image)
         in_flight[frame.time] = image
         return frame
@@ -150,8 +145,9 @@ def _stream(
         canvas = _Canvas.blank(image, method)
         return canvas.result(image, method, [canvas.paint(linked)])
 
-    stages = [*_labelling_stages(first, method), Stage(finish)]
-    yield from run_stages(map(read, chain([first], images)), stages, frames_at_once(workers, first))
+    with Team(workers, first, frames=None) as team:
+        stages = [*_labelling_stages(first, method, team), Stage(finish)]
+        yield from run_stages(map(read, chain([first], images)), stages, team)
 
 
 def _still_images(
@@ -181,7 +177,7 @@ class _Linked(NamedTuple):
     record: FrameRecord
 
 
-def _labelling_stages(image: Image, method: Settings) -> list[Stage]:
+def _labelling_stages(image: Image, method: Settings, team: Team) -> list[Stage]:
     linker = RegionLinker(image.shape_of(SPATIAL), image.voxel_shape)
 
     def link(partition: Partition) -> _Linked:
@@ -198,7 +194,7 @@ def _labelling_stages(image: Image, method: Settings) -> list[Stage]:
         )
         return _Linked(partition, ids, record)
 
-    return [*method_for(method).stages(method, image), Stage(link, ordered=True)]
+    return [*method_for(method).stages(method, image, team), Stage(link, ordered=True)]
 
 
 class _Canvas(NamedTuple):

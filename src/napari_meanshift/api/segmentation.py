@@ -74,14 +74,14 @@ class Segmentation:
     @cached_property
     def centers(self) -> "pd.DataFrame | None":
         """One row for each frame and class, with its pixels and its centre in the input's units."""
-        from napari_meanshift.api.tables import centers_table  # noqa: PLC0415 - loads pandas
+        from napari_meanshift.api.tables import centers_table
 
         return None if self.classes is None else centers_table(self._records, self.image)
 
     @cached_property
     def table(self) -> "pd.DataFrame":
         """One row for each frame and label, with its size, centroid and mean values."""
-        from napari_meanshift.api.tables import regions_table  # noqa: PLC0415 - loads pandas
+        from napari_meanshift.api.tables import regions_table
 
         table = regions_table(self._records, self.labels, self.image)
         return table.drop(columns="class") if self.classes is None else table

@@ -60,4 +60,6 @@ def _sums(record: FrameRecord, labels: Any, image: Image) -> np.ndarray:
     values = arranged(*at_time(image.data, image.axes, record.time), "CZYX")
     rows = pd.Index(record.ids).get_indexer(pd.Index(ids)) + 1
     channels = values[: len(image.value_names)]
-    return np.column_stack([np.bincount(rows, c.ravel(), len(record.ids) + 1)[1:] for c in channels])
+    return np.column_stack(
+        [np.bincount(rows, c.ravel(), len(record.ids) + 1)[1:] for c in channels]
+    )

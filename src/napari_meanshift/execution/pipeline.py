@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from napari_meanshift.execution.resources import keep_freed_memory
+from napari_meanshift.execution.team import Team
 
 
 class Stage(NamedTuple):
@@ -17,14 +18,16 @@ class Stage(NamedTuple):
 
 
 def run_stages(
-    items: Iterable[Any], stages: Sequence[Stage], workers: int
+    items: Iterable[Any], stages: Sequence[Stage], team: Team
 ) -> Generator[Any, None, None]:
-    """Yield each item, in order, after all stages, holding at most `workers` + 1 at once."""
+    """Yield each item, in order, after all stages, holding one more than are being worked on."""
+    workers = team.frames_at_once
     keep_freed_memory()
     if workers == 1:
         for item in items:
             for stage in stages:
-                item = stage.work(item)  # noqa: PLW2901
+                team.check()
+                item = stage.work(item)
             yield item
         return
 
@@ -40,15 +43,16 @@ def run_stages(
                     break
                 except Exception:
                     # A source that fails loses none of the frames that it gave.
-                    yield from (future.result() for future in pending)
+                    yield from (team.wait(future) for future in pending)
                     raise
                 pending.append(pool.submit(relay.carry, position, item))
                 while len(pending) > workers or (pending and pending[0].done()):
-                    yield pending.popleft().result()
+                    yield team.wait(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield team.wait(pending.popleft())
         finally:
             relay.stop_from(0)
+            team.stop()
 
 
 class _Relay:

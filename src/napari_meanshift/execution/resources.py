@@ -32,10 +32,10 @@ def resolve_workers(workers: int | None) -> int:
     return int(workers)
 
 
-def frames_at_once(workers: int | None, image: Image) -> int:
+def frames_at_once(workers: int, image: Image) -> int:
     """Choose how many frames to work on together. Each has its own working memory."""
     fitting = max(_MOST_VALUES_AT_ONCE // math.prod(image.shape_of("ZYXC")), 1)
-    return min(resolve_workers(workers), fitting, _MOST_FRAMES_AT_ONCE)
+    return min(workers, fitting, _MOST_FRAMES_AT_ONCE)
 
 
 def keep_freed_memory() -> None:

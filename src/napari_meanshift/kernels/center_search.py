@@ -46,23 +46,27 @@ class _Search(NamedTuple):
     gaps: np.ndarray
     sums: np.ndarray
     members: np.ndarray
+    squared_tolerance: float
+
+
+class Windows(NamedTuple):
+    """Search windows: a centre in each row, and a radius that is 1 except around strays."""
+
+    centers: np.ndarray
+    radii: np.ndarray
 
 
 @kernel
 def find_centers(
     picture: Picture,
-    starts: np.ndarray,
+    starts: Windows,
     needed: float,
     needed_by_strays: float,
     squared_tolerance: float,
-    centers: np.ndarray,
+    windows: Windows,
     means: np.ndarray,
-    radii: np.ndarray,
 ) -> tuple[int, int]:
-    """Fill `centers`, their classes' `means` and windows' `radii`; return the count and steps.
-
-    Searches begin at `starts`, then at dense patches, then at colours far from every centre.
-    """
+    """Fill `windows` and their classes' `means`; return their number and the steps they took."""
     table, count = picture.table, len(picture.weights)
     search = _Search(
         picture.weights.copy(),
@@ -73,22 +77,45 @@ def find_centers(
         np.empty(count, f32),
         np.empty(len(table) * WIDTH, f32),
         np.empty(count, np.uint32),
+        squared_tolerance,
     )
+    dense, steps = _find_dense(search, picture, starts, needed, windows)
+    nearest, squared = np.empty(count, np.uint16), np.empty(count, f32)
+    find_nearest(table, windows.centers[:dense], nearest, squared)
+    found, stray_steps = _find_strays(
+        search, table, starts, needed_by_strays, squared.copy(), windows, dense
+    )
+    for center in range(found):
+        _copy(windows.centers[center], means[center])
+    class_means(table, picture.weights, nearest, squared, means[:dense])
+    return found, steps + stray_steps
+
+
+@inline
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@routine
+def _find_dense(
+    search: _Search, picture: Picture, starts: Windows, needed: float, windows: Windows
+) -> tuple[int, int]:
+    """Search from the previous frame's windows, and then from dense patches."""
     probes = np.empty((len(picture.probes), 2), np.uint32)
     for i in range(len(probes)):
         probes[i, 0], probes[i, 1] = picture.probes[i], picture.colors[picture.probes[i]]
 
     found = steps = tried = failures = 0
-    while found < len(centers) and failures < _MAX_FAILURES:
-        point = centers[found]
-        propagated = tried < len(starts)
+    while found < len(windows.radii) and failures < _MAX_FAILURES:
+        point = windows.centers[found]
+        propagated = tried < len(starts.radii) and starts.radii[tried] == 1
         if propagated:
-            for channel in range(len(point)):
-                point[channel] = starts[tried, channel]
+            _copy(starts.centers[tried], point)
             tried += 1
         elif not _densest_patch(search, picture, probes, point):
             break
-        pixels, used, members = _shift(search, table, point, 1.0, squared_tolerance)
+        pixels, used, members = _shift(search, picture.table, point, 1.0)
         enough = needed * _PROPAGATED_SHARE if propagated else needed
         tolerated = _PROPAGATED_TAKEN_NEIGHBORS if propagated else 0
         if pixels >= enough:
@@ -96,51 +123,71 @@ def find_centers(
         if pixels >= enough:
             _take(search, members)
             probes = _untaken(search, probes)
-            radii[found] = 1
+            windows.radii[found] = 1
             found += 1
             steps += used
         elif not propagated:
             failures += 1
             for color in members:
                 search.states[color] = _FAILED
+    return found, steps
 
-    nearest, squared = np.empty(count, np.uint16), np.empty(count, f32)
-    find_nearest(table, centers[:found], nearest, squared)
-    dense = found
-    for _ in range(_MAX_STRAY_SEARCHES):
-        stray = _farthest(squared, search.weights)
-        if stray < 0 or found == len(centers):
+
+@routine
+def _find_strays(
+    search: _Search,
+    table: np.ndarray,
+    starts: Windows,
+    needed: float,
+    squared: np.ndarray,
+    windows: Windows,
+    found: int,
+) -> tuple[int, int]:
+    """Add windows for colours far from every centre, given their `squared` distances to one.
+
+    A few bright cells are too sparse for a window of one radius, so it widens with distance.
+    """
+    steps = stray = 0
+    _keep_strays(search.weights, squared)
+    for attempt in range(len(starts.radii) + _MAX_STRAY_SEARCHES):
+        if found == len(windows.radii):
             break
-        point = centers[found]
-        for channel in range(len(point)):
-            point[channel] = table[channel, stray]
-        # A few bright cells are too sparse for a window of one radius, so it widens with distance.
-        radius = np.sqrt(squared[stray]) / _STRAY_DISTANCE if found else 1.0
-        pixels, used, members = _shift(search, table, point, radius, squared_tolerance)
-        _take(search, members)
-        squared[stray] = 0
-        if pixels >= needed_by_strays or found == 0:
-            radii[found] = radius
+        point, propagated = windows.centers[found], attempt < len(starts.radii)
+        if propagated:
+            radius = starts.radii[attempt]
+            if radius == 1:
+                continue
+            _copy(starts.centers[attempt], point)
+        else:
+            stray = _farthest(squared, search.weights)
+            if stray < 0:
+                break
+            for channel in range(len(point)):
+                point[channel] = table[channel, stray]
+            radius = np.sqrt(squared[stray]) / _STRAY_DISTANCE if found else 1.0
+        pixels, used, members = _shift(search, table, point, radius)
+        accepted = pixels >= (needed if found else 1.0)
+        if not propagated:
+            _take(search, members)
+            search.weights[stray] = 0
+        if accepted:
+            windows.radii[found] = radius
             found += 1
             steps += used
-            for start in range(0, count, WIDTH):
+            for start in range(0, len(squared), WIDTH):
                 old, new = load(squared, start), squared_distances(table, start, point)
-                store(squared, start, where_at_most(old, new, old, new))
-    for center in range(found):
-        for channel in range(len(table)):
-            means[center, channel] = centers[center, channel]
-    if found > dense:
-        find_nearest(table, centers[:found], nearest, squared)
-    class_means(table, picture.weights, nearest, squared, means[:found])
+                closer = where_at_most(old, new, old, new)
+                store(squared, start, where_at_most(new, 4 * radius * radius, 0, closer))
+            _keep_strays(search.weights, squared)
     return found, steps
 
 
 @routine
 def _shift(
-    search: _Search, table: np.ndarray, point: np.ndarray, radius: float, squared_tolerance: float
+    search: _Search, table: np.ndarray, point: np.ndarray, radius: float
 ) -> tuple[float, int, np.ndarray]:
     """Move `point` to a mode; return its window's pixels, the steps taken and the colours."""
-    weights, _, _, boxes, near, gaps, sums, members = search
+    weights, _, _, boxes, near, gaps, sums, members, squared_tolerance = search
     reach = f32(radius * radius)
     steps, squared_step = 0, np.inf
     while True:
@@ -215,7 +262,9 @@ def _untaken(search: _Search, probes: np.ndarray) -> np.ndarray:
 
 
 @routine
-def _densest_patch(search: _Search, picture: Picture, probes: np.ndarray, point: np.ndarray) -> bool:
+def _densest_patch(
+    search: _Search, picture: Picture, probes: np.ndarray, point: np.ndarray
+) -> bool:
     """Set `point` to the mean of the clear 3x3 patch with most probes near it, if there is one."""
     table, channels = picture.table, len(point)
     sample = np.empty((channels, _DENSITY_PROBES), f32)
@@ -240,8 +289,7 @@ def _densest_patch(search: _Search, picture: Picture, probes: np.ndarray, point:
             near += where_at_most(squared_distances(sample, start, mean), 1, 1, 0)
         if total(near) > highest:
             highest = total(near)
-            for channel in range(channels):
-                point[channel] = mean[channel]
+            _copy(mean, point)
         candidates += 1
         if candidates == _CANDIDATES:
             break
@@ -258,6 +306,13 @@ def _patch_mean(picture: Picture, probe: int, mean: np.ndarray) -> None:
                 values += picture.table[channel, color] * f32(color != 0)
                 pixels += color != 0
         mean[channel] = values / f32(pixels)
+
+
+@inline
+def _keep_strays(weights: np.ndarray, squared: np.ndarray) -> None:
+    for start in range(0, len(weights), WIDTH):
+        weight = where_at_most(load(squared, start), _STRAY_DISTANCE**2, 0, load(weights, start))
+        store(weights, start, weight)
 
 
 @inline

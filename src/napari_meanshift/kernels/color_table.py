@@ -160,7 +160,7 @@ def find_nearest(
 def find_tolerable(
     table: np.ndarray, centers: np.ndarray, limits: np.ndarray, tolerable: np.ndarray
 ) -> None:
-    """Flag the centres within each colour's squared limit. Centre k is bit k % 16 of row k // 16."""
+    """Flag the centres within each colour's squared limit: centre k in bit k % 16, row k // 16."""
     words = np.empty(2 * WIDTH, f32)
     for start in range(0, table.shape[1], 2 * WIDTH):
         limit = spread((load(limits, start), load(limits, start + WIDTH)))
@@ -179,10 +179,14 @@ def find_tolerable(
 
 @routine
 def class_means(
-    table: np.ndarray, weights: np.ndarray, nearest: np.ndarray, squared: np.ndarray, centers: np.ndarray
+    table: np.ndarray,
+    weights: np.ndarray,
+    nearest: np.ndarray,
+    squared: np.ndarray,
+    centers: np.ndarray,
 ) -> None:
     """Move each centre to the mean of the colours nearest to it and within one radius."""
-    totals = np.zeros((len(centers) + 1, len(table) + 1))
+    totals = np.zeros((len(centers) + 2, len(table) + 1))
     for color in range(len(weights)):
         weight = np.float64(weights[color] * f32(squared[color] <= 1))
         totals[nearest[color], 0] += weight

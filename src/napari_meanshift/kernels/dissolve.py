@@ -32,7 +32,11 @@ class _Forest(NamedTuple):
 
 @kernel
 def dissolve_small_regions(
-    picture: Picture, centers: np.ndarray, steps: tuple[int, ...], min_size: int, classes: np.ndarray
+    picture: Picture,
+    centers: np.ndarray,
+    steps: tuple[int, ...],
+    min_size: int,
+    classes: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rewrite the padded `classes`; return each pixel's node and the forest of those nodes.
 
@@ -69,7 +73,9 @@ def dissolve_small_regions(
 
 
 @subroutine
-def _find_small_regions(forest: _Forest, classes: np.ndarray, min_size: int, small: np.ndarray) -> int:
+def _find_small_regions(
+    forest: _Forest, classes: np.ndarray, min_size: int, small: np.ndarray
+) -> int:
     """Fill in the sizes and the rings; list the small regions in `small`, and count them."""
     _, next_pixel, parents, sizes, starts = forest
     for run in range(len(parents)):
@@ -210,7 +216,10 @@ def _choose_among(
                 # Positive floats sort as their bits do, and the class below them breaks ties.
                 bits = unsigned(np.float32(squared).view(u32))
                 choice = bits << unsigned(32) | unsigned(other)
-                heir, best = choose(choice < best, neighbor, heir), choose(choice < best, choice, best)
+                heir, best = (
+                    choose(choice < best, neighbor, heir),
+                    choose(choice < best, choice, best),
+                )
         heirs[i] = heir
 
 
@@ -265,7 +274,7 @@ def _splice(next_pixel: np.ndarray, one: np.uint32, other: np.uint32) -> None:
 def number_regions(
     classes: np.ndarray, nodes: np.ndarray, parents: np.ndarray, pixels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Number from 1 the regions at `pixels`, in their order; also return each region's class."""
+    """Give the regions at `pixels` numbers from 1, in order; also return each region's class."""
     number_of_root = np.zeros(len(parents), u32)
     numbers = np.empty(len(pixels), u32)
     class_of_region = np.empty(len(pixels) + 1, u16)

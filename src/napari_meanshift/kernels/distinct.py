@@ -21,8 +21,8 @@ def rgb_keys(rgb: np.ndarray, spread_bits: np.ndarray, keys: np.ndarray) -> None
 @inline
 def _level(value: float, origin: float, levels_per_unit: float, top: float) -> np.int32:
     level = (value - origin) * levels_per_unit
-    level = level if level > 0.0 else 0.0  # also catches NaN, at pixels that are masked later
-    return np.int32(level if level < top else top)
+    level = max(0.0, level)  # also catches NaN, at pixels that are masked later
+    return np.int32(min(top, level))
 
 
 @kernel
@@ -41,12 +41,12 @@ def levels_at(
     pixels: np.ndarray,
     origin: np.ndarray,
     step: np.ndarray,
-    count: np.ndarray,
+    counts: np.ndarray,
     levels: np.ndarray,
 ) -> None:
     """Fill one row of `levels` for each channel of the chosen pixels."""
     for channel in range(values.shape[1]):
-        start, levels_per_unit, top = origin[channel], 1 / step[channel], count[channel] - 1.0
+        start, levels_per_unit, top = origin[channel], 1 / step[channel], counts[channel] - 1.0
         for i in range(len(pixels)):
             levels[channel, i] = _level(values[pixels[i], channel], start, levels_per_unit, top)
 
@@ -75,7 +75,7 @@ def rank_keys(keys: np.ndarray, slots: np.ndarray, seen: np.ndarray, ranks: np.n
 
 @kernel
 def count_keys(keys: np.ndarray, tally: np.ndarray, weights: np.ndarray) -> int:
-    """Number the distinct keys from 1, in order, and return how many there are.
+    """Give the distinct keys numbers from 1, in order, and return how many there are.
 
     `tally` starts as zeros and ends as each key's number. `weights` gets each number's pixels.
     """

@@ -1,8 +1,11 @@
 """The one place that sets Numba's options."""
 
 import hashlib
+import inspect
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -25,20 +28,19 @@ _OPTIONS: dict[str, Any] = {
 unsigned: Any = np.uint64
 
 
-def _digest() -> str:
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:12]
-
-
-_DIGEST = _digest()
+@cache
+def _digest(source: Path) -> str:
+    """Hash a kernel module together with the kernel modules that it imports."""
+    text = source.read_text(encoding="utf-8")
+    imported = re.findall(r"^from napari_meanshift\.kernels\.(\w+) import", text, re.MULTILINE)
+    parts = [text, *(_digest(source.with_stem(name)) for name in imported)]
+    return hashlib.sha256(f"{parts}{numba.config.BOUNDSCHECK}".encode()).hexdigest()[:12]
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # Numba's cache sees no change to a callee in another file, but it is keyed by this name.
-    function.__qualname__ += f"_{_DIGEST}"
+    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)))}"
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()

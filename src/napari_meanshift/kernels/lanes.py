@@ -155,13 +155,17 @@ def least(_typing: Any, value: Any) -> Any:
     return types.float32(value), generate
 
 
-def _address(context: Any, builder: Any, kinds: Sequence[Any], values: Sequence[Any], count: int = 1) -> Any:
+def _address(
+    context: Any, builder: Any, kinds: Sequence[Any], values: Sequence[Any], count: int = 1
+) -> Any:
     """Point at `count` vectors, given a contiguous float32 array and a flat index."""
     array = context.make_array(kinds[0])(context, builder, values[0])
     index = context.cast(builder, values[1], kinds[1], types.intp)
     if numba.config.BOUNDSCHECK:
         for lane in (0, count * WIDTH - 1):
-            cgutils.do_boundscheck(context, builder, builder.add(index, index.type(lane)), array.nitems)
+            cgutils.do_boundscheck(
+                context, builder, builder.add(index, index.type(lane)), array.nitems
+            )
     return builder.bitcast(builder.gep(array.data, [index]), _VECTOR.as_pointer())
 
 

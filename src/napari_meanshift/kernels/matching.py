@@ -43,7 +43,12 @@ def match_overlapping(
 
 @kernel
 def match_nearby(
-    old: Shapes, new: Shapes, by_row: np.ndarray, voxel: np.ndarray, heirs: np.ndarray, ancestors: np.ndarray
+    old: Shapes,
+    new: Shapes,
+    by_row: np.ndarray,
+    voxel: np.ndarray,
+    heirs: np.ndarray,
+    ancestors: np.ndarray,
 ) -> None:
     """Link regions that moved clear of themselves to the nearest of like class and size.
 
@@ -56,7 +61,10 @@ def match_nearby(
         size = new.sizes[after]
         width = (size * voxel[0] * voxel[1]) ** (1 / 3) if voxel[0] else np.sqrt(size * voxel[1])
         reach = _MAX_JUMP * width
-        top, bottom = (new.centroids[after, 1] - reach / voxel[1], new.centroids[after, 1] + reach / voxel[1])
+        top, bottom = (
+            new.centroids[after, 1] - reach / voxel[1],
+            new.centroids[after, 1] + reach / voxel[1],
+        )
         low, high = 0, len(by_row)
         while low < high:
             middle = (low + high) // 2

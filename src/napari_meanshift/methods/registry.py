@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from napari_meanshift.execution.pipeline import Stage
+from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.palette.method import palette_stages
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Palette, Settings
@@ -12,7 +13,7 @@ from napari_meanshift.model.settings import Palette, Settings
 class Method(NamedTuple):
     """How to segment with one kind of settings."""
 
-    stages: Callable[[Any, Image], list[Stage]]
+    stages: Callable[[Any, Image, Team], list[Stage]]
     has_classes: bool
 
 

@@ -41,7 +41,7 @@ class FrameReader:
 
     def __init__(self, image: Image, mask: Any = None) -> None:
         self._mask = None if mask is None else pixels_of(mask)
-        self._mask_axes = "" if mask is None else _mask_axes(image, tuple(self._mask.shape))
+        self._mask_axes = "" if self._mask is None else _mask_axes(image, tuple(self._mask.shape))
         self._bits_in_use = 8
         self._time = 0
 
@@ -54,13 +54,13 @@ class FrameReader:
             mask = arranged(*at_time(self._mask, self._mask_axes, time), SPATIAL)
             conditions.append(np.ma.filled((mask != 0) & ~np.isnan(mask), fill_value=False))
         if isinstance(values, np.ma.MaskedArray):
-            conditions.append(~np.ma.getmaskarray(values).any(axis=-1))
+            conditions.append(np.asarray(~np.ma.getmaskarray(values).any(axis=-1)))
         if image.is_color and image.size("C") == 4:
             conditions.append(_opaque(values[..., 3], image))
             values = values[..., :3]
         values = _for_kernels(values)
         if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-            conditions.append(finite.all(axis=-1))
+            conditions.append(np.asarray(finite.all(axis=-1)))
 
         valid = _all_of(conditions, values.shape[:3])
         white = self._white(values, valid, np.dtype(image.data.dtype)) if image.is_color else None

@@ -182,7 +182,7 @@ def _calibration(
     """Separate the steps from their units, both keyed by upper-case axis letter."""
     if not isinstance(spacing, Mapping):
         raise TypeError(
-            f'spacing must map axis letters to sizes, as in {{"Y": 0.5, "X": 0.5}}, not {spacing!r}.'
+            f'spacing must map axes to sizes, as in {{"Y": 0.5, "X": 0.5}}, not {spacing!r}.'
         )
     steps = {}
     step_units = {axis.upper(): unit for axis, unit in units.items()}

@@ -25,7 +25,7 @@ def convert(number: float, unit: str, target: str) -> float:
     """Express `number` of `unit` in `target` units."""
     if unit == target:
         return number
-    import pint  # noqa: PLC0415 - slow to load, and rarely needed
+    import pint
 
     try:
         return float(pint.get_application_registry().Quantity(number, unit).m_as(target))

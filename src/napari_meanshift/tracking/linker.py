@@ -42,7 +42,9 @@ class RegionLinker:
         self._last = runs, shapes, ids
         return ids, shapes
 
-    def _ancestors(self, pairs: np.ndarray, old: Shapes, new: Shapes, after_cut: bool) -> np.ndarray:
+    def _ancestors(
+        self, pairs: np.ndarray, old: Shapes, new: Shapes, after_cut: bool
+    ) -> np.ndarray:
         heirs, ancestors = np.zeros(len(old.sizes), np.uint32), np.zeros(len(new.sizes), np.uint32)
         # Sorting packed integers is several times as fast as a stable argsort.
         packed = (~pairs[:, 2]).astype(np.uint64) << 32 | np.arange(len(pairs), dtype=np.uint64)

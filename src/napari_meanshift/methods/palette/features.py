@@ -7,7 +7,12 @@ import numpy as np
 
 from napari_meanshift.kernels.color_table import total_variance
 from napari_meanshift.kernels.grid import Grid
-from napari_meanshift.methods.palette.quantize import DistinctColors, Ladder, distinct_levels, distinct_rgb
+from napari_meanshift.methods.palette.quantize import (
+    DistinctColors,
+    Ladder,
+    distinct_levels,
+    distinct_rgb,
+)
 from napari_meanshift.methods.sampling import ChannelStatistics, channel_statistics
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.settings import Palette, per_channel
@@ -15,7 +20,7 @@ from napari_meanshift.model.settings import Palette, per_channel
 _RADIUS_PER_DEVIATION = {"coarse": 0.4, "fine": 0.3, "quantize": 0.2}
 _LEAST_LUV_RADIUS = 2.0  # about one just-noticeable difference
 _SQUARED_LUV_TOLERANCE = 0.1
-_SQUARED_TOLERANCE = 0.001  # the same, in radii, at a photograph's usual radius of 10
+_SQUARED_TOLERANCE = 0.01  # in radii; levels lie up to half a radius apart
 _MOST_RADII_PER_RANGE = 32
 _MOST_LEVELS_EACH_WAY = 2**20  # float32 features then still tell levels apart
 _OFF_TIES = 0.4993  # integer data on a level's very edge would round by its gain and offset
@@ -75,7 +80,7 @@ def _measurement_table(frame: Frame, grid: Grid, settings: Palette) -> tuple[Dis
 
 def _automatic_radius(statistics: ChannelStatistics, settings: Palette) -> np.ndarray:
     """Apply the paper's rule to channels of equal variance, but never split the noise."""
-    root_channels = math.sqrt(max(np.count_nonzero(statistics.deviation), 1))
+    root_channels = math.sqrt(int(np.count_nonzero(statistics.deviation)) or 1)
     radius = np.maximum(
         _RADIUS_PER_DEVIATION[settings.detail] * root_channels * statistics.deviation,
         (root_channels + 1) * statistics.noise,

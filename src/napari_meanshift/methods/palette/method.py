@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_meanshift.execution.pipeline import Stage
+from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.color_table import Picture
 from napari_meanshift.kernels.components import encode_runs
 from napari_meanshift.kernels.dissolve import dissolve_small_regions, number_regions
@@ -34,7 +35,7 @@ class _Counted(NamedTuple):
     min_size: int
 
 
-def palette_stages(settings: Palette, image: Image) -> list[Stage]:
+def palette_stages(settings: Palette, image: Image, _team: Team) -> list[Stage]:
     """Return the stages that turn each Frame of `image` into a Partition."""
     grid = Grid.around(image.shape_of("ZYX"))
     steps = grid.steps()
@@ -71,16 +72,22 @@ def _count_colors(frame: Frame, grid: Grid, settings: Palette) -> _Counted:
     distinct, space = feature_table(frame, grid, settings)
     # The same probes in each frame are part of propagation; the original method draws anew.
     draw = 0 if settings.propagate else frame.time
-    sample = sample_pixels(frame, math.ceil(_PROBES_PER_CENTER * total / needed), (settings.seed, draw))
+    sample = sample_pixels(
+        frame, math.ceil(_PROBES_PER_CENTER * total / needed), (settings.seed, draw)
+    )
     probes = grid.positions(sample).astype(np.uint32)
     picture = Picture(distinct.table, distinct.weights, distinct.colors, grid.row, probes)
     return _Counted(frame.time, frame.white, picture, space, float(needed), min_size)
 
 
-def _find_regions(counted: _Counted, classes: Classes, grid: Grid, steps: tuple[int, ...]) -> Partition:
+def _find_regions(
+    counted: _Counted, classes: Classes, grid: Grid, steps: tuple[int, ...]
+) -> Partition:
     pixels = classes.pixels.copy()  # the next frame's hysteresis reads the original
     min_size = min(counted.min_size, grid.size)
-    forest = dissolve_small_regions(counted.picture, by_class(classes.centers), steps, min_size, pixels)
+    forest = dissolve_small_regions(
+        counted.picture, by_class(classes.centers), steps, min_size, pixels
+    )
     ends, last_pixels = encode_runs(pixels, grid)
     regions, rows = number_regions(pixels, *forest, last_pixels)
     numbers = np.zeros(len(classes.numbers) + 1, np.int32)

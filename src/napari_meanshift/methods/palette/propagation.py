@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_meanshift.kernels.center_search import find_centers
+from napari_meanshift.kernels.center_search import Windows, find_centers
 from napari_meanshift.kernels.classify import classify_pixels, match_classes, misfit
 from napari_meanshift.kernels.color_table import Picture, find_nearest, find_tolerable
 from napari_meanshift.methods.palette.features import Space
@@ -21,7 +21,7 @@ class Classes(NamedTuple):
     centers: np.ndarray
     radii: np.ndarray
     numbers: np.ndarray
-    modes: np.ndarray
+    windows: Windows
     space: Space
     after_cut: bool
     iterations: int
@@ -38,15 +38,16 @@ class ClassFollower:
     def classify(self, picture: Picture, space: Space, needed: float, min_size: int) -> Classes:
         """Take the next frame, in which a centre needs `needed` pixels."""
         last = self._last or _no_classes(picture, space)
-        old_centers, starts, after_cut = _carried_over(last, picture, space)
+        old_centers, old_modes, after_cut = _carried_over(last, picture, space)
         propagate = self._settings.propagate
 
         modes, means = np.empty((2, MAX_CLASSES, len(picture.table)), np.float32)
         radii = np.empty(MAX_CLASSES)
-        limits = needed, float(min_size), space.squared_tolerance
-        found, iterations = find_centers(
-            picture, starts if propagate else starts[:0], *limits, modes, means, radii
-        )
+        carried = len(old_modes) if propagate else 0
+        starts = Windows(old_modes[:carried], last.windows.radii[:carried])
+        limits = needed, float(max(min_size, 1)), space.squared_tolerance
+        found, iterations = find_centers(picture, starts, *limits, Windows(modes, radii), means)
+        windows = Windows(modes[:found], radii[:found])
         # Ties between classes then go by colour, and not by the order of discovery.
         darkest_first = np.lexsort(means[:found].T[::-1])
         centers, radii = means[darkest_first], radii[darkest_first]
@@ -63,9 +64,7 @@ class ClassFollower:
         pixels = np.empty(len(picture.colors), np.uint16)
         classify_pixels(picture.colors, nearest, tolerable, last.pixels, successor, pixels)
         numbers = self._numbers(last.numbers, successor, found)
-        self._last = Classes(
-            pixels, centers, radii, numbers, modes[:found], space, after_cut, iterations
-        )
+        self._last = Classes(pixels, centers, radii, numbers, windows, space, after_cut, iterations)
         return self._last
 
     def _numbers(self, old_numbers: np.ndarray, successor: np.ndarray, count: int) -> np.ndarray:
@@ -86,14 +85,23 @@ def by_class(centers: np.ndarray) -> np.ndarray:
 def _no_classes(picture: Picture, space: Space) -> Classes:
     points = np.empty((0, len(picture.table)), np.float32)
     pixels = np.zeros(len(picture.colors), np.uint16)
-    return Classes(pixels, points, np.empty(0), np.empty(0, np.int32), points, space, False, 0)
+    return Classes(
+        pixels,
+        points,
+        np.empty(0),
+        np.empty(0, np.int32),
+        Windows(points, np.empty(0)),
+        space,
+        False,
+        0,
+    )
 
 
 def _carried_over(
     last: Classes, picture: Picture, space: Space
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Express the last centres and modes in this frame's space, and tell whether a cut came."""
-    points = last.space.to_values(np.concatenate((last.centers, last.modes)))
+    points = last.space.to_values(np.concatenate((last.centers, last.windows.centers)))
     guesses = [space.to_features(points)]
     old, new = last.space.statistics, space.statistics
     if old is not None and new is not None:

@@ -26,7 +26,7 @@ class Ladder(NamedTuple):
 
     origin: np.ndarray
     step: np.ndarray
-    count: np.ndarray
+    levels: np.ndarray
 
 
 class DistinctColors(NamedTuple):
@@ -62,7 +62,7 @@ def _quantized_light(bits: int) -> np.ndarray:
 @cache
 def _spread_bits(bits: int) -> np.ndarray:
     level = np.arange(256, dtype=np.uint32) >> (8 - bits)
-    return np.sum([(level >> bit & 1) << 3 * bit for bit in range(bits)], axis=0, dtype=np.uint32)
+    return np.asarray(sum((level >> bit & 1) << 3 * bit for bit in range(bits)), np.uint32)
 
 
 def distinct_levels(frame: Frame, grid: Grid, ladder: Ladder) -> DistinctColors:
@@ -93,9 +93,9 @@ def _count(
 
 
 def _mixed_radix_keys(values: np.ndarray, ladder: Ladder) -> tuple[np.ndarray, int]:
-    fits_32_bits = np.log2(ladder.count + 1).sum() < 32
+    fits_32_bits = np.log2(ladder.levels + 1).sum() < 32
     keys, highest = np.zeros(len(values), np.uint32 if fits_32_bits else np.uint64), 0
-    for channel, count in enumerate(ladder.count.tolist()):
+    for channel, count in enumerate(ladder.levels.tolist()):
         if (highest + 1) * (count + 1) > 2**64:
             ranks, highest = _ranked(keys, highest)
             keys = ranks.astype(np.uint64)

@@ -1,0 +1,39 @@
+"""Takes each time point of an image through stages, reporting progress."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+from napari_meanshift.execution.pipeline import Stage, run_stages
+from napari_meanshift.execution.team import Team
+from napari_meanshift.model.frames import FrameReader
+from napari_meanshift.model.image import Image
+
+Progress = Callable[[int, int], object]
+
+
+def process_frames(
+    image: Image,
+    mask: Any,
+    stages_for: Callable[[Team], list[Stage]],
+    workers: int | None,
+    progress: Progress | None,
+) -> list[Any]:
+    """Return what the last stage gives for each frame."""
+    reader, total = FrameReader(image, mask), image.size("T")
+    results: list[Any] = []
+
+    def report() -> None:
+        if progress:
+            progress(len(results), total)
+
+    frames = (reader.read(image) for _ in range(total))
+    with (
+        Team(workers, image, total, report) as team,
+        closing(run_stages(frames, stages_for(team), team)) as finished,
+    ):
+        report()
+        for result in finished:
+            results.append(result)
+            report()
+    return results
