@@ -50,6 +50,8 @@ class Output:
         same_kind = dtype.kind.replace("u", "i") == self._dtype.kind
         if not same_kind or dtype.itemsize < self._dtype.itemsize:
             raise ValueError(f"out has dtype {dtype}, which loses values. Make it {self._dtype}.")
+        if isinstance(out, np.ndarray) and not out.flags.writeable:
+            raise ValueError("out is read-only. Pass an array that can be written to.")
         data = self._image.data
         both_arrays = isinstance(out, np.ndarray) and isinstance(data, np.ndarray)
         if out is data or (both_arrays and np.may_share_memory(out, data)):

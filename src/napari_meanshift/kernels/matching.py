@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_meanshift.kernels.jit import kernel
+from napari_meanshift.kernels.jit import inline, kernel
 
 _MAX_GROWTH = 1.5  # in size, of a region that jumps
 _MAX_JUMP = 2.0  # in its own widths
@@ -41,48 +41,66 @@ def match_overlapping(
             heirs[before], ancestors[after] = after, before
 
 
-@kernel
-def match_nearby(
-    old: Shapes,
-    new: Shapes,
-    by_row: np.ndarray,
-    voxel: np.ndarray,
-    heirs: np.ndarray,
-    ancestors: np.ndarray,
-) -> None:
-    """Link regions that moved clear of themselves to the nearest of like class and size.
+class Lost(NamedTuple):
+    """Old regions without an heir, sorted by the image row of their centroid, and then by X.
 
-    `by_row` lists the old regions by their centroid's Y. `voxel` is a voxel's ZYX sides, with a
-    Z of zero for flat images.
+    Those in row y of plane z are ``regions[starts[z * height + y] : starts[z * height + y + 1]]``.
     """
-    for after in range(1, len(ancestors)):
-        if ancestors[after] != 0:
-            continue
-        size = new.sizes[after]
-        width = (size * voxel[0] * voxel[1]) ** (1 / 3) if voxel[0] else np.sqrt(size * voxel[1])
-        reach = _MAX_JUMP * width
-        top, bottom = (
-            new.centroids[after, 1] - reach / voxel[1],
-            new.centroids[after, 1] + reach / voxel[1],
-        )
-        low, high = 0, len(by_row)
-        while low < high:
-            middle = (low + high) // 2
-            if old.centroids[by_row[middle], 1] < top:
-                low = middle + 1
-            else:
-                high = middle
-        closest, record = 0, reach * reach
-        for before in by_row[low:]:
-            if old.centroids[before, 1] > bottom:
-                break
-            if old.classes[before] != new.classes[after] or heirs[before] != 0:
-                continue
-            squared = 0.0
-            for axis in range(3):
-                step = (old.centroids[before, axis] - new.centroids[after, axis]) * voxel[axis]
-                squared += step * step
-            if squared < record and 1 / _MAX_GROWTH <= old.sizes[before] / size <= _MAX_GROWTH:
-                closest, record = before, squared
-        if closest != 0:
-            heirs[closest], ancestors[after] = after, closest
+
+    regions: np.ndarray
+    starts: np.ndarray
+    depth: int
+    height: int
+
+
+@kernel
+def nearby_pairs(
+    old: Shapes, new: Shapes, lost: Lost, born: np.ndarray, voxel: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Find for each `born` region the nearest `lost` one that may have jumped there, or else 0.
+
+    Also returns the squared distances. `voxel` is a voxel's ZYX sides.
+    """
+    nearest, records = np.zeros(len(born), np.uint32), np.zeros(len(born))
+    for i in range(len(born)):
+        after = born[i]
+        size, here = new.sizes[after], new.centroids[after]
+        area = size * voxel[1]
+        reach = _MAX_JUMP * ((area * voxel[0]) ** (1 / 3) if lost.depth > 1 else np.sqrt(area))
+        records[i] = reach * reach
+        top, bottom = _span(here[1], reach / voxel[1], lost.height)
+        front, back = _span(here[0], reach / voxel[0], lost.depth)
+        for z in range(front, back):
+            for line in range(z * lost.height + top, z * lost.height + bottom):
+                row = lost.regions[lost.starts[line] : lost.starts[line + 1]]
+                for before in row[_first_from(old.centroids, row, here[2] - reach) :]:
+                    if old.centroids[before, 2] > here[2] + reach:
+                        break
+                    squared = _squared_distance(old.centroids[before], here, voxel)
+                    alike = 1 / _MAX_GROWTH <= old.sizes[before] / size <= _MAX_GROWTH
+                    if squared < records[i] and alike and old.classes[before] == new.classes[after]:
+                        nearest[i], records[i] = before, squared
+    return nearest, records
+
+
+@inline
+def _span(middle: float, reach: float, length: int) -> tuple[int, int]:
+    return int(max(middle - reach, 0.0)), int(min(middle + reach + 1, float(length)))
+
+
+@inline
+def _first_from(centroids: np.ndarray, row: np.ndarray, x: float) -> int:
+    low, high = 0, len(row)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if centroids[row[middle], 2] < x else (low, middle)
+    return low
+
+
+@inline
+def _squared_distance(one: np.ndarray, other: np.ndarray, voxel: np.ndarray) -> float:
+    squared = 0.0
+    for axis in range(3):
+        step = (one[axis] - other[axis]) * voxel[axis]
+        squared += step * step
+    return squared

@@ -57,11 +57,12 @@ def channel_statistics(frame: Frame) -> ChannelStatistics:
     low, high = sample[:, tail].copy(), sample[:, -1 - tail].copy()
     sample[:, :tail], sample[:, len(pixels) - tail :] = low[:, None], high[:, None]
     sample -= low[:, None]  # so that a constant channel has a deviation of exactly zero
+    unit = np.where(high > low, high - low, 1.0)
+    sample /= unit[:, None]  # so that squares neither overflow nor vanish
+    mean, deviation = low + unit * sample.mean(axis=1), unit * sample.std(axis=1)
     counted = values if frame.valid is None else values[frame.valid.ravel()]
     least, greatest = np.array([(row.min(), row.max()) for row in counted.T], np.float64).T
-    return ChannelStatistics(
-        least, greatest, low, high, low + sample.mean(axis=1), sample.std(axis=1), noise
-    )
+    return ChannelStatistics(least, greatest, low, high, mean, deviation, noise)
 
 
 def _noise(frame: Frame, values: np.ndarray, pixels: np.ndarray, sample: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.matching import Shapes, match_nearby, match_overlapping
+from napari_meanshift.kernels.matching import Lost, Shapes, match_overlapping, nearby_pairs
 from napari_meanshift.kernels.runs import overlaps, sizes_and_centroids
 from napari_meanshift.model.partition import Partition, Runs
 
@@ -13,8 +13,8 @@ class RegionLinker:
     """Hands each region's id to the region that best continues it. An id is never reused."""
 
     def __init__(self, shape: tuple[int, ...], voxel_shape: tuple[float, float, float]) -> None:
-        depth, self._height, self._width = shape
-        self._voxel = np.array(voxel_shape) * (depth > 1, 1, 1)
+        self._depth, self._height, self._width = shape
+        self._voxel = np.array(voxel_shape, np.float64)
         self._last: tuple[Runs, Shapes, np.ndarray] | None = None
         self._highest_id = 0
 
@@ -51,7 +51,20 @@ class RegionLinker:
         largest_first = np.sort(packed).astype(np.uint32)
         match_overlapping(pairs, largest_first, old, new, not after_cut, heirs, ancestors)
         if not after_cut:
-            lost = np.flatnonzero(heirs == 0)[1:]
-            by_row = lost[np.argsort(old.centroids[lost, 1], kind="stable")]
-            match_nearby(old, new, by_row, self._voxel, heirs, ancestors)
+            self._link_jumps(old, new, np.flatnonzero(heirs == 0)[1:], ancestors)
         return ancestors
+
+    def _link_jumps(
+        self, old: Shapes, new: Shapes, lost: np.ndarray, ancestors: np.ndarray
+    ) -> None:
+        """Link regions that moved clear of themselves. Of several claims, the closest wins."""
+        z, y, x = old.centroids[lost].T
+        lines = z.astype(np.int64) * self._height + y.astype(np.int64)
+        order = np.argsort(lines * self._width + x)
+        starts = np.searchsorted(lines[order], np.arange(self._depth * self._height + 1))
+        index = Lost(lost[order], starts, self._depth, self._height)
+        born = np.flatnonzero(ancestors == 0)[1:]
+        claimed, squared = nearby_pairs(old, new, index, born, self._voxel)
+        closest_first = np.argsort(squared, kind="stable")
+        found, winners = np.unique(claimed[closest_first], return_index=True)
+        ancestors[born[closest_first[winners]]] = found

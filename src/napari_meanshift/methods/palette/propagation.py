@@ -53,16 +53,18 @@ class ClassFollower:
         centers, radii = means[darkest_first], radii[darkest_first]
         nearest, squared = np.empty(len(picture.weights), np.uint16), np.empty_like(picture.weights)
         find_nearest(picture.table, centers, nearest, squared)
+        # After a cut, lying on the same pixels does not make two classes one.
+        previous = np.zeros_like(last.pixels) if after_cut else last.pixels
         successor = match_classes(
-            picture, last.pixels, old_centers, last.radii, nearest, centers, radii
+            picture, previous, old_centers, last.radii, nearest, centers, radii
         )
 
         tolerable = np.zeros((found // 16 + 1, len(nearest)), np.uint16)
-        if propagate and not after_cut and self._settings.hysteresis > 0:
+        if propagate and self._settings.hysteresis > 0:
             reach = np.square(np.sqrt(squared) + self._settings.hysteresis)
             find_tolerable(picture.table, by_class(centers), reach, tolerable)
         pixels = np.empty(len(picture.colors), np.uint16)
-        classify_pixels(picture.colors, nearest, tolerable, last.pixels, successor, pixels)
+        classify_pixels(picture.colors, nearest, tolerable, previous, successor, pixels)
         numbers = self._numbers(last.numbers, successor, found)
         self._last = Classes(pixels, centers, radii, numbers, windows, space, after_cut, iterations)
         return self._last
@@ -102,15 +104,20 @@ def _carried_over(
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Express the last centres and modes in this frame's space, and tell whether a cut came."""
     points = last.space.to_values(np.concatenate((last.centers, last.windows.centers)))
-    guesses = [space.to_features(points)]
-    old, new = last.space.statistics, space.statistics
-    if old is not None and new is not None:
-        # Bleaching or a change of exposure moves all intensities together.
-        gain = np.divide(
-            new.deviation, old.deviation, out=np.ones_like(new.mean), where=old.deviation > 0
-        )
-        guesses.append(space.to_features(new.mean + (points - old.mean) * gain))
+    guesses = [space.to_features(guess) for guess in (points, _relit(points, last.space, space))]
     count = len(last.centers)
     fits = [misfit(picture, last.pixels, guess[:count]) for guess in guesses]
     best = fits.index(min(fits))
     return guesses[best][:count], guesses[best][count:], fits[best][1] > _CUT_SHARE
+
+
+def _relit(points: np.ndarray, before: Space, now: Space) -> np.ndarray:
+    """Move points as bleaching or a change of exposure between two frames would."""
+    old, new = before.statistics, now.statistics
+    if old is None or new is None:
+        # Light leaves chromaticity alone, so u and v scale with L.
+        return np.asarray(points * now.lightness / before.lightness) if before.lightness else points
+    gain = np.divide(
+        new.deviation, old.deviation, out=np.ones_like(new.mean), where=old.deviation > 0
+    )
+    return np.asarray(new.mean + (points - old.mean) * gain)
