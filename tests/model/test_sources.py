@@ -1,0 +1,33 @@
+import numpy as np
+import xarray as xr
+from napari.layers import Image as ImageLayer
+
+import napari_meanshift as ms
+from napari_meanshift.model.sources import as_image
+
+
+def test_an_xarray_brings_axes_spacing_and_channel_names():
+    x = ("x", np.arange(5) * 0.5, {"units": "um"})
+    array = xr.DataArray(
+        np.zeros((2, 4, 5)), dims=("channel", "y", "x"), coords={"channel": ["a", "b"], "x": x}
+    )
+    image = as_image(array)
+    assert (image.axes, image.spacing, image.units) == ("CYX", {"X": 0.5}, {"X": "um"})
+    assert image.channel_names == ("a", "b")
+
+
+def test_a_layer_brings_axes_scale_and_its_finest_level():
+    levels = [np.zeros((3, 8, 8, 3), np.float32), np.zeros((3, 4, 4, 3), np.float32)]
+    layer = ImageLayer(levels, rgb=True, axis_labels=("t", "y", "x"), scale=(1, 2, 2))
+    image = as_image(layer)
+    assert (image.axes, image.spacing, image.is_color) == ("TYXC", {"Y": 2, "X": 2}, True)
+    assert image.data is levels[0]
+
+
+def test_a_layer_is_colour_only_if_it_says_so():
+    assert not as_image(ImageLayer(np.zeros((8, 8, 3), np.uint8), rgb=False), "YXC").is_color
+
+
+def test_given_axes_and_spacing_take_precedence():
+    image = ms.Image(np.zeros((2, 4, 4)), "ZYX", {"Z": 3, "Y": 1, "X": 1})
+    assert as_image(image, "TYX", {"X": 2}).spacing == {"Y": 1, "X": 2}
