@@ -6,6 +6,12 @@ contributions:
     - id: napari-meanshift.palette
       title: Dominant colours
       python_name: napari_meanshift.plugin.widgets:PaletteWidget
+    - id: napari-meanshift.read
+      title: Open with axes and calibration
+      python_name: napari_meanshift.plugin.readers:image_reader
+    - id: napari-meanshift.open
+      title: Open with calibration
+      python_name: napari_meanshift.plugin.opener:OpenWidget
     - id: napari-meanshift.sample.cells
       title: Open synthetic dividing cells
       python_name: napari_meanshift.plugin.sample_data:dividing_cells
@@ -18,7 +24,18 @@ contributions:
   widgets:
     - command: napari-meanshift.palette
       display_name: Dominant colours
+    - command: napari-meanshift.open
+      display_name: Open with calibration
+  readers:
+    # Claiming *.tif, *.png or folders would put a chooser in front of every one of them.
+    - command: napari-meanshift.read
+      accepts_directories: false
+      filename_patterns:
+        ["*.ome.tif", "*.ome.tiff", "*.nd2", "*.czi", "*.lif", "*.mp4", "*.m4v", "*.mov", "*.avi",
+         "*.mkv", "*.webm", "*.mpg", "*.mpeg", "*.wmv", "*.mts"]
   menus:
+    napari/file/io_utilities:
+      - command: napari-meanshift.open
     napari/layers/segment:
       - command: napari-meanshift.palette
   sample_data:

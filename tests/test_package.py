@@ -44,3 +44,10 @@ def test_the_installed_manifest_names_code_that_exists():
     manifest = PluginManifest.from_distribution("napari-meanshift")
     manifest.validate_imports()
     assert manifest.contributions.menus["napari/layers/segment"]
+
+
+def test_reading_a_picture_loads_no_other_format(tmp_path):
+    path = str(tmp_path / "a.png")
+    code = f"import PIL.Image as P, napari_meanshift as ms; P.new('L', (4, 4)).save({path!r})"
+    loaded = modules_loaded_by(f"{code}; ms.read({path!r})")
+    assert not loaded & (HEAVY | {"numba", "av", "zarr", "tifffile", "pint"})

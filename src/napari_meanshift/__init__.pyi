@@ -1,7 +1,18 @@
 from .api.segment import segment, segment_frames
 from .api.segmentation import Segmentation
+from .io.errors import ReadError
+from .io.read import read
 from .model.image import Image
 from .model.settings import Palette
 from .plugin.layers import add_layers
 
-__all__ = ["Image", "Palette", "Segmentation", "add_layers", "segment", "segment_frames"]
+__all__ = [
+    "Image",
+    "Palette",
+    "ReadError",
+    "Segmentation",
+    "add_layers",
+    "read",
+    "segment",
+    "segment_frames",
+]

@@ -8,9 +8,11 @@ from napari.components import ViewerModel
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer
 
+from napari_meanshift.io.series import UNKNOWN
 from napari_meanshift.model.axes import axes_from_names
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.sources import as_image, pixels_of
+from napari_meanshift.plugin.source_file import calibrated, calibration_note, source_of
 from napari_meanshift.plugin.text import WrappedLabel
 
 _GUESSES = {2: "YX", 3: "TYX", 4: "TZYX", 5: "TZCYX"}
@@ -19,6 +21,8 @@ _LEGEND = "T is time, Z depth, C channels."
 
 def suggest_axes(layer: ImageLayer) -> tuple[str, bool]:
     """Return a layer's axes, and whether they are a guess for want of axis labels."""
+    if source := source_of(layer):
+        return source.guessed_axes(), UNKNOWN in source.axes
     labels = layer.axis_labels
     known = axes_from_names(labels) or axes_from_names([*labels[:-2], "y", "x"])
     return (known or _GUESSES.get(layer.ndim, "")) + ("C" if layer.rgb else ""), known is None
@@ -55,7 +59,7 @@ class Inputs:
         """Return the chosen image, and the pixels of the mask or None."""
         if self.image.value is None:
             raise ValueError("There is no image. Open one, or try File > Open Sample > Mean shift.")
-        image = as_image(self.image.value, self.axes.value)
+        image = calibrated(as_image(self.image.value, self.axes.value))
         if self.mask.value is None:
             return image, None
         mask = pixels_of(self.mask.value)
@@ -85,7 +89,8 @@ class Inputs:
             return
         self.axes.value, guessed = suggest_axes(layer)
         shape = " \N{MULTIPLICATION SIGN} ".join(map(str, pixels_of(layer).shape))
-        self.hint.value = f"Guessed for {shape}.\n{_LEGEND}" if guessed else shape
+        hint = f"Guessed for {shape}.\n{_LEGEND}" if guessed else shape
+        self.hint.value = f"{hint}\n{calibration_note(layer)}".strip()
 
 
 def _named_layers(viewer: ViewerModel, kind: type[Layer]) -> list[tuple[str, Layer]]:

@@ -1,0 +1,36 @@
+"""The largest sizes that a header may claim, checked before any pixel is read."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+from napari_meanshift.io.errors import ReadError
+from napari_meanshift.model.image import MAX_FRAME_PIXELS
+
+MAX_PLANES = 10_000_000
+MAX_FRAME_BYTES = 16_000_000_000
+
+
+def check_planes(path: Path, sizes: Iterable[int]) -> None:
+    """Refuse too many planes, given the lengths of the axes other than Y and X."""
+    _check(path, math.prod(sizes), MAX_PLANES, "planes")
+
+
+def check_shape(path: Path, axes: str, shape: tuple[int, ...], itemsize: int) -> None:
+    """Refuse an image that is too large, counting an axis of unknown meaning as time."""
+
+    def sizes(letters: str) -> list[int]:
+        return [size for axis, size in zip(axes, shape, strict=True) if axis in letters]
+
+    check_planes(path, sizes("".join(set(axes) - set("YX"))))
+    _check(path, math.prod(sizes("ZYX")), MAX_FRAME_PIXELS, "pixels in one time point")
+    _check(path, math.prod(sizes("ZCYX")) * itemsize, MAX_FRAME_BYTES, "bytes in one time point")
+
+
+def _check(path: Path, claimed: int, limit: int, what: str) -> None:
+    if claimed > limit:
+        raise ReadError(
+            path,
+            f"claims {claimed:,} {what}, and the limit is {limit:,}. If its header is right, "
+            "crop it or read a coarser level.",
+        )

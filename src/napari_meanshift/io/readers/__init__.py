@@ -1,0 +1,1 @@
+"""One module for each format. Its `open_series` lists the images in a file."""

@@ -1,0 +1,130 @@
+"""OME-Zarr 0.4 and 0.5 with labels, pyramids and plates, and plain Zarr arrays."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+
+from napari_meanshift.io.calibration import steps_from
+from napari_meanshift.io.errors import ReadError, damaged
+from napari_meanshift.io.lazy import Key, LazyArray
+from napari_meanshift.io.series import UNKNOWN, Level, Series
+from napari_meanshift.model.axes import axes_from_names
+
+_LETTER_OF_TYPE = {"time": "T", "channel": "C"}
+_MAX_SLAB_BYTES = 256_000_000
+
+
+def open_series(path: Path) -> list[Series]:
+    """Describe each image in the store."""
+    try:
+        node = zarr.open(path, mode="r")
+    except FileNotFoundError as error:
+        raise ReadError(path, "is empty or mislabelled: it has no Zarr metadata.") from error
+    return _images(path, node, "")
+
+
+def _images(path: Path, node: Any, name: str) -> list[Series]:
+    if isinstance(node, zarr.Array):
+        return [_plain(path, node, name)]
+    about = _ome(node)
+    if "multiscales" in about:
+        return [_pyramid(path, node, name)]
+    if "plate" in about:
+        children = [well["path"] for well in about["plate"]["wells"]]
+    elif "well" in about:
+        children = [field["path"] for field in about["well"]["images"]]
+    else:
+        children = sorted(node.keys(), key=lambda key: (len(key), key))
+    return [
+        image
+        for child in children
+        for image in _images(path, _member(path, node, child), f"{name}/{child}".lstrip("/"))
+    ]
+
+
+def _ome(group: Any) -> Any:
+    """Return the metadata, which 0.5 moved under a key of its own."""
+    return group.attrs.get("ome", group.attrs)
+
+
+def _member(path: Path, group: Any, name: str) -> Any:
+    try:
+        return group[name]
+    except KeyError as error:
+        raise damaged(path, f'its part "{group.path}/{name}" is missing') from error
+
+
+def _plain(path: Path, array: Any, name: str) -> Series:
+    names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
+    axes = axes_from_names(names or "?") or (UNKNOWN * array.ndim + "YX")[-array.ndim :]
+    return Series([Level(_pixels(path, array, axes))], axes, name)
+
+
+def _pyramid(path: Path, group: Any, name: str) -> Series:
+    about = _ome(group)
+    pyramid = about["multiscales"][0]
+    # Before 0.4 the axes were bare names, and before 0.3 always these five.
+    stated = [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]
+    axes = "".join(
+        _LETTER_OF_TYPE.get(axis.get("type", "")) or axes_from_names([axis["name"]]) or UNKNOWN
+        for axis in stated
+    )
+    levels, origins = [], []
+    for dataset in pyramid["datasets"]:
+        array = _member(path, group, dataset["path"])
+        if array.ndim != len(axes):
+            raise damaged(path, f"it names {len(axes)} axes for the shape {array.shape}")
+        scale, origin = _transform(len(axes), dataset, pyramid)
+        steps = {
+            letter: (size, axis.get("unit"))
+            for letter, size, axis in zip(axes, scale, stated, strict=True)
+            if letter in "TZYX"
+        }
+        levels.append(Level(_pixels(path, array, axes), steps_from(steps)))
+        origins.append(dict(zip(axes, origin.tolist(), strict=True)))
+    folder = group.get("labels")
+    label_names = [] if folder is None else _ome(folder).get("labels", [])
+    channels = about.get("omero", {}).get("channels", [])
+    return Series(
+        levels,
+        axes,
+        name,
+        channel_names=[str(channel.get("label") or "") for channel in channels],
+        origin=origins[0],
+        labels=[_pyramid(path, _member(path, folder, label), label) for label in label_names],
+        is_labels="image-label" in about,
+    )
+
+
+def _transform(ndim: int, *owners: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Chain a level's scale and translation with those of the whole pyramid."""
+    scale, origin = np.ones(ndim), np.zeros(ndim)
+    for owner in owners:
+        for step in owner.get("coordinateTransformations") or []:
+            scale = scale * step.get("scale", 1)
+            origin = origin * step.get("scale", 1) + step.get("translation", 0)
+    return scale, origin
+
+
+def _pixels(path: Path, array: Any, axes: str) -> LazyArray:
+    """Wrap an array so that a chunk of many frames is decoded once, not once for each."""
+    depth = array.chunks[0] if array.ndim > 2 else 1
+    slab_bytes = depth * math.prod(array.shape[1:]) * array.dtype.itemsize
+    if depth == 1 or axes[0] in "YX" or slab_bytes > _MAX_SLAB_BYTES:
+        return LazyArray(path, array.shape, array.dtype, array.__getitem__)
+
+    @lru_cache(maxsize=1)
+    def slab(number: int) -> Any:
+        return array[number * depth : (number + 1) * depth]
+
+    def read(key: Key) -> Any:
+        if isinstance(key[0], slice):
+            return array[key]
+        number, offset = divmod(key[0], depth)
+        return np.array(slab(number)[(offset, *key[1:])])
+
+    return LazyArray(path, array.shape, array.dtype, read)
