@@ -10,6 +10,7 @@ _XYZ_FROM_RGB = np.array(
     [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 )
 _TO_X, _TO_Y, _TO_Z = (tuple(row) for row in _XYZ_FROM_RGB.astype(f32))
+_TO_RED, _TO_GREEN, _TO_BLUE = (tuple(row) for row in np.linalg.inv(_XYZ_FROM_RGB).astype(f32))
 _WHITE_X, _WHITE_Z = 0.95047, 1.08883
 _WHITE_U = f32(4 * _WHITE_X / (_WHITE_X + 15 + 3 * _WHITE_Z))
 _WHITE_V = f32(9 / (_WHITE_X + 15 + 3 * _WHITE_Z))
@@ -46,6 +47,30 @@ def luv_from_linear(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> Non
         red[i] = lightness
         green[i] = f32(13) * lightness * (f32(4) * x * share - _WHITE_U)
         blue[i] = f32(13) * lightness * (f32(9) * y * share - _WHITE_V)
+
+
+@inline
+def _encoded(light: np.float32) -> np.float32:
+    light = min(max(light, f32(0)), f32(1))
+    third = _cube_root(max(light, f32(0.003)))
+    curved = f32(1.055) * third * np.sqrt(np.sqrt(third)) - f32(0.055)  # the power 1 / 2.4
+    return curved if light > f32(0.0031308) else f32(12.92) * light
+
+
+@inline
+def srgb_from_luv(first: np.ndarray, second: np.ndarray, third: np.ndarray, white: float) -> None:
+    """Overwrite three rows of L, u and v with sRGB from 0 to `white`."""
+    for i in range(len(first)):
+        lightness = max(first[i], f32(1e-9))
+        root = (lightness + f32(16)) / f32(116)
+        y = root * root * root if lightness > f32(7.999625) else lightness / f32(903.3)
+        u = second[i] / (f32(13) * lightness) + _WHITE_U
+        v = third[i] / (f32(13) * lightness) + _WHITE_V
+        share = y / (f32(4) * v)
+        x, z = f32(9) * u * share, (f32(12) - f32(3) * u - f32(20) * v) * share
+        first[i] = white * _encoded(_TO_RED[0] * x + _TO_RED[1] * y + _TO_RED[2] * z)
+        second[i] = white * _encoded(_TO_GREEN[0] * x + _TO_GREEN[1] * y + _TO_GREEN[2] * z)
+        third[i] = white * _encoded(_TO_BLUE[0] * x + _TO_BLUE[1] * y + _TO_BLUE[2] * z)
 
 
 @kernel

@@ -195,3 +195,140 @@ def store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return (types.none(array, index, value), generate) if _is_float_array(array) else None
+
+
+@intrinsic
+def load_each(_typing: Any, array: Any, index: Any, offsets: Any) -> Any:
+    """Read a stack: one vector at each of a tuple of `offsets` from a flat index."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        addresses = _offset_addresses(context, builder, signature.args, values)
+        return cgutils.pack_array(builder, [builder.load(at, align=4) for at in addresses])
+
+    return (
+        (_Stack(len(offsets))(array, index, offsets), generate) if _is_float_array(array) else None
+    )
+
+
+@intrinsic
+def load_halves(_typing: Any, array: Any, index: Any, offsets: Any, apart: Any) -> Any:
+    """Read as `load_each` does, but take each vector's upper half from `apart` farther on."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        half = ir.VectorType(ir.FloatType(), WIDTH // 2).as_pointer()
+        lower, upper = (
+            [
+                builder.load(builder.bitcast(at, half), align=4)
+                for at in _offset_addresses(
+                    context, builder, signature.args, (values[0], start, values[2])
+                )
+            ]
+            for start in (values[1], builder.add(values[1], values[3]))
+        )
+        joined = _INTEGERS(list(range(WIDTH)))
+        pairs = zip(lower, upper, strict=True)
+        return cgutils.pack_array(
+            builder, [builder.shuffle_vector(*pair, joined) for pair in pairs]
+        )
+
+    result = _Stack(len(offsets))(array, types.intp, offsets, types.intp)
+    return (result, generate) if _is_float_array(array) else None
+
+
+@intrinsic
+def store_each(_typing: Any, array: Any, index: Any, offsets: Any, value: Any) -> Any:
+    """Write a stack where `load_each` would read it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        addresses = _offset_addresses(context, builder, signature.args, values)
+        for address, vector in zip(
+            addresses, _vectors(context, builder, value, values[3]), strict=True
+        ):
+            builder.store(vector, address, align=4)
+        return context.get_dummy_value()
+
+    return (types.none(array, index, offsets, value), generate) if _is_float_array(array) else None
+
+
+@intrinsic
+def spread_each(_typing: Any, array: Any, index: Any, offsets: Any) -> Any:
+    """Read one number at each of a tuple of `offsets` from a flat index, into all lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        addresses = _offset_addresses(context, builder, signature.args, values)
+        numbers = (builder.bitcast(at, ir.FloatType().as_pointer()) for at in addresses)
+        return cgutils.pack_array(builder, [_splat(builder, builder.load(at)) for at in numbers])
+
+    return (
+        (_Stack(len(offsets))(array, index, offsets), generate) if _is_float_array(array) else None
+    )
+
+
+def _offset_addresses(
+    context: Any, builder: Any, kinds: Sequence[Any], values: Sequence[Any]
+) -> list[Any]:
+    index = context.cast(builder, values[1], kinds[1], types.intp)
+    return [
+        _address(context, builder, (kinds[0], types.intp), (values[0], builder.add(index, offset)))
+        for offset in cgutils.unpack_tuple(builder, values[2], len(kinds[2]))
+    ]
+
+
+@intrinsic
+def lane_numbers(_typing: Any) -> Any:
+    """Give each lane its own index."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, _values: Sequence[Any]) -> Any:
+        return cgutils.pack_array(builder, [_VECTOR([float(lane) for lane in range(WIDTH)])])
+
+    return _Stack(1)(), generate
+
+
+@intrinsic
+def zeros_like(_typing: Any, value: Any) -> Any:
+    """Make a stack of zeros as deep as another."""
+    return value(value), _lanewise(lambda _builder, _vector: _VECTOR(None))
+
+
+@intrinsic
+def add_squares(_typing: Any, start: Any, stack: Any) -> Any:
+    """Add the squares of all the vectors of a stack to one vector or number."""
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Sequence[Any]) -> Any:
+        (result,) = _vectors(context, builder, start, values[0])
+        for vector in _vectors(context, builder, stack, values[1]):
+            result = builder.fadd(
+                result, builder.fmul(vector, vector, flags=_FUSABLE), flags=_FUSABLE
+            )
+        return cgutils.pack_array(builder, [result])
+
+    return _Stack(1)(start, stack), generate
+
+
+@intrinsic
+def totals(_typing: Any, array: Any, index: Any, stride: Any) -> Any:
+    """Sum each of WIDTH vectors, `stride` apart, into a lane. They share their shuffles."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        starts = (
+            builder.add(values[1], builder.mul(values[2], values[2].type(i))) for i in range(WIDTH)
+        )
+        addresses = (_address(context, builder, signature.args, (values[0], at)) for at in starts)
+        vectors = [builder.load(address, align=4) for address in addresses]
+        block = 1
+        while len(vectors) > 1:
+            # In each pair of blocks, the lower collects the first vector and the upper the second.
+            stay = _INTEGERS([lane + WIDTH * bool(lane & block) for lane in range(WIDTH)])
+            cross = _INTEGERS(
+                [(lane ^ block) + WIDTH * bool(lane & block) for lane in range(WIDTH)]
+            )
+            vectors = [
+                builder.fadd(
+                    builder.shuffle_vector(a, b, stay), builder.shuffle_vector(a, b, cross)
+                )
+                for a, b in zip(vectors[::2], vectors[1::2], strict=True)
+            ]
+            block *= 2
+        return cgutils.pack_array(builder, vectors)
+
+    return (_Stack(1)(array, types.intp, types.intp), generate) if _is_float_array(array) else None

@@ -27,6 +27,8 @@ class Frame:
         Contiguous ZYX array that is False at pixels to ignore, or None if there are none.
     white
         The value of full intensity for colour, and None for measurement channels.
+    alpha
+        The ZYX alpha of colour that has one.
 
     """
 
@@ -34,6 +36,7 @@ class Frame:
     values: np.ndarray
     valid: np.ndarray | None
     white: float | None
+    alpha: np.ndarray | None = None
 
 
 class FrameReader:
@@ -49,22 +52,22 @@ class FrameReader:
         """Read the next frame: from a stack its next time point, from a still image all of it."""
         time, self._time = self._time, self._time + 1
         values = arranged(*at_time(image.data, image.axes, time), "ZYXC")
-        conditions = []
+        conditions, alpha = [], None
         if self._mask is not None:
             mask = arranged(*at_time(self._mask, self._mask_axes, time), SPATIAL)
             conditions.append(np.ma.filled((mask != 0) & ~np.isnan(mask), fill_value=False))
         if isinstance(values, np.ma.MaskedArray):
             conditions.append(np.asarray(~np.ma.getmaskarray(values).any(axis=-1)))
         if image.is_color and image.size("C") == 4:
-            conditions.append(_opaque(values[..., 3], image))
-            values = values[..., :3]
+            values, alpha = values[..., :3], values[..., 3]
+            conditions.append(_opaque(alpha, image))
         values = _for_kernels(values)
         if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
             conditions.append(np.asarray(finite.all(axis=-1)))
 
         valid = _all_of(conditions, values.shape[:3])
         white = self._white(values, valid, np.dtype(image.data.dtype)) if image.is_color else None
-        return Frame(time, values, valid, white)
+        return Frame(time, values, valid, white, alpha)
 
     def _white(self, values: np.ndarray, valid: np.ndarray | None, dtype: np.dtype[Any]) -> float:
         if dtype == np.uint8:

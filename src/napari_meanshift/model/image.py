@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from napari_meanshift.model.axes import SPATIAL, resolve_axes, without
-from napari_meanshift.model.units import convert, split_quantity
+from napari_meanshift.model.units import DEFAULT_LENGTH_UNIT, convert, split_quantity
 
 MAX_CHANNELS = 256
 MAX_FRAME_PIXELS = 1_000_000_000  # positions within a padded frame are 32-bit
-DEFAULT_LENGTH_UNIT = "um"
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -126,6 +125,20 @@ class Image:
             for axis in SPATIAL
         )
         return z, y, x
+
+    def in_pixels(self, length: float | str) -> float:
+        """Express a length in pixels along X. A bare number already is."""
+        number, unit = split_quantity(length, "A length")
+        if unit is None:
+            return number
+        axis = next((axis for axis in "XY" if axis in self.spacing), None)
+        if axis is None:
+            raise ValueError(
+                f'"{length}" is a physical length, but the pixel size is unknown. Give the length '
+                'in pixels, or pass a spacing such as {"Y": "0.5 um", "X": "0.5 um"}.'
+            )
+        # Rounded, or 1.5 um at 0.3 um a pixel would reach one pixel farther than 5 does.
+        return round(convert(number, unit, self.length_unit(axis)) / self.spacing[axis], 9)
 
     def length_unit(self, axis: str) -> str:
         """Return the unit of the spacing along a spatial axis."""

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from napari_meanshift.model.units import DEFAULT_LENGTH_UNIT, PIXEL_UNITS, convert, split_quantity
+
 
 def _positive(distance: float | tuple[float, ...] | None) -> float | tuple[float, ...] | None:
     if distance is None:
@@ -21,6 +23,19 @@ def _positive(distance: float | tuple[float, ...] | None) -> float | tuple[float
 
 
 ValueDistance = Annotated[float | tuple[float, ...] | None, AfterValidator(_positive)]
+
+
+def _length(length: float | str | None) -> float | str | None:
+    if length is None:
+        return None
+    number, unit = split_quantity(length, "it")
+    if unit is None or unit in PIXEL_UNITS:
+        return number
+    convert(number, unit, DEFAULT_LENGTH_UNIT)
+    return length
+
+
+Length = Annotated[float | str | None, AfterValidator(_length)]
 
 
 def per_channel(distance: float | tuple[float, ...], channels: int, name: str) -> np.ndarray:
@@ -100,4 +115,51 @@ class Palette(Settings):
         ge=0,
         title="Seed",
         description="Seeds the choice of pixels from which new centres are sought.",
+    )
+
+
+class Smoothing(Settings):
+    """Flatten noise and texture with the mean-shift filter, and keep edges sharp."""
+
+    spatial_bandwidth: Length = Field(
+        default=None,
+        title="Spatial bandwidth",
+        description='How far a pixel looks: in pixels along X, or with a unit, as in "2 um".',
+    )
+    range_bandwidth: ValueDistance = Field(
+        default=None,
+        title="Range bandwidth",
+        description="Differences below this are smoothed away: in Luv units for colour, "
+        "otherwise in the data's units. One number, or one for each channel.",
+    )
+    variant: Literal["cms", "cmms", "fhms"] = Field(
+        default="cms",
+        title="Variant",
+        description="What a pixel is compared with: the last sweep's values (cms), the original "
+        "image (cmms), or the last sweep's values and positions (fhms).",
+    )
+    kernel: Literal["normal", "epanechnikov"] = Field(
+        default="normal",
+        title="Kernel",
+        description="Weights fall off smoothly (normal), or are equal out to the bandwidths "
+        "(epanechnikov), which is faster.",
+    )
+    color_space: Literal["luv", "raw"] = Field(
+        default="luv",
+        title="Colour space",
+        description="Compare colours as they look (luv), or as they are stored (raw).",
+    )
+    max_iterations: int = Field(
+        default=20,
+        ge=1,
+        le=1000,
+        title="Iterations",
+        description="The most steps that a pixel takes.",
+    )
+    tolerance: float = Field(
+        default=0.1,
+        ge=0,
+        allow_inf_nan=False,
+        title="Tolerance",
+        description="A pixel stops after a step shorter than this, in bandwidths.",
     )

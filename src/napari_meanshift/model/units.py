@@ -4,6 +4,9 @@ import math
 import re
 from numbers import Real
 
+DEFAULT_LENGTH_UNIT = "um"
+PIXEL_UNITS = ("px", "pixel", "pixels")
+
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d_]*)\s*")
 
 

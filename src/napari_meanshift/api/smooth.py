@@ -1,0 +1,81 @@
+"""Filters a whole array."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from napari_meanshift.api.frame_loop import Progress, process_frames
+from napari_meanshift.api.outputs import Output
+from napari_meanshift.execution.pipeline import Stage
+from napari_meanshift.execution.resources import Backend, check_backend
+from napari_meanshift.execution.team import Team
+from napari_meanshift.methods.smoothing.method import Smoothed, smoothing_stages
+from napari_meanshift.methods.smoothing.planes import unload_planes
+from napari_meanshift.model.settings import Smoothing
+from napari_meanshift.model.sources import as_image
+
+
+def smooth(
+    data: Any,
+    method: Smoothing | None = None,
+    *,
+    axes: str | None = None,
+    spacing: Mapping[str, float | str] | None = None,
+    mask: Any = None,
+    out: Any = None,
+    workers: int | None = None,
+    backend: Backend = "auto",
+    progress: Progress | None = None,
+) -> Any:
+    """Apply the mean-shift filter to an image, a volume or each frame of a time-lapse.
+
+    Parameters
+    ----------
+    data, axes, spacing, workers, backend, progress
+        As for `segment`.
+    method
+        The filter's settings, by default ``Smoothing()``.
+    mask
+        As for `segment`. Pixels outside it keep their values and influence nothing.
+    out
+        A float array of the data's shape to write into.
+
+    Returns
+    -------
+    numpy.ndarray
+        float32, in the input's shape, units and colour space. Alpha is unchanged.
+
+    Raises
+    ------
+    ValueError
+        If the data is empty or complex, or the axes, spacing, mask or settings do not fit it.
+
+    Examples
+    --------
+    >>> import napari_meanshift as ms
+    >>> edge = np.array([[0, 2, 100, 102]])
+    >>> settings = ms.Smoothing(spatial_bandwidth=5, range_bandwidth=10, kernel="epanechnikov")
+    >>> ms.smooth(edge, settings).round().tolist()
+    [[1.0, 1.0, 101.0, 101.0]]
+
+    """
+    check_backend(backend)
+    settings = Smoothing() if method is None else method
+    if not isinstance(settings, Smoothing):
+        raise TypeError(f"method must be settings such as ms.Smoothing(), not {method!r}.")
+    image = as_image(data, axes, spacing)
+    output = Output(image, image.axes, np.float32, out)
+
+    def stages(team: Team) -> list[Stage]:
+        def write(smoothed: Smoothed) -> None:
+            frame = smoothed.frame
+            with output.frame(frame.time) as pixels:
+                unload_planes(smoothed.planes, smoothed.plan.space, frame, pixels, team)
+                if frame.alpha is not None:
+                    pixels[..., -1] = frame.alpha
+
+        return [*smoothing_stages(settings, image, team), Stage(write)]
+
+    process_frames(image, mask, stages, workers, progress)
+    return output.array

@@ -1,0 +1,1 @@
+"""The mean-shift filter, on which `smooth`, Regions and Objects rest."""

@@ -1,0 +1,34 @@
+"""The filter as stages of the frame pipeline."""
+
+from typing import NamedTuple
+
+from napari_meanshift.execution.pipeline import Stage
+from napari_meanshift.execution.team import Team
+from napari_meanshift.methods.smoothing.plan import Defaults, Plan, Planner
+from napari_meanshift.methods.smoothing.planes import Planes, load_planes
+from napari_meanshift.methods.smoothing.sweeps import run_filter
+from napari_meanshift.model.frames import Frame
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.settings import Smoothing
+
+
+class Smoothed(NamedTuple):
+    """A frame, how it was filtered, and the outcome."""
+
+    frame: Frame
+    plan: Plan
+    planes: Planes
+
+
+def smoothing_stages(
+    settings: Smoothing, image: Image, team: Team, defaults: Defaults | None = None
+) -> list[Stage]:
+    """Return the stages that turn each Frame of `image` into a Smoothed."""
+    planner = Planner(settings, image, defaults or Defaults())
+
+    def apply(planned: tuple[Frame, Plan]) -> Smoothed:
+        frame, plan = planned
+        planes = load_planes(frame, plan.space, plan.window.reach, team)
+        return Smoothed(frame, plan, run_filter(planes, plan.window, settings, team))
+
+    return [Stage(lambda frame: (frame, planner.plan(frame)), ordered=True), Stage(apply)]

@@ -1,0 +1,134 @@
+"""Runs the filter's sweeps over bands of a frame."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_meanshift.execution.team import Team
+from napari_meanshift.kernels.lanes import WIDTH
+from napari_meanshift.kernels.shift import (
+    Movers,
+    copy_pixels,
+    first_sweep,
+    later_sweeps,
+    stencil_of,
+)
+from napari_meanshift.kernels.window import NORMAL_CURVE, NORMAL_SUPPORT, SLACK, Curve, Window
+from napari_meanshift.methods.smoothing.blurring import blur
+from napari_meanshift.methods.smoothing.planes import Planes, bands
+from napari_meanshift.model.settings import Smoothing
+
+MAX_WINDOW_PIXELS = 100_000
+
+_COMPARISONS_PER_BAND = 1 << 25  # some tens of milliseconds, after which a run can be stopped
+_MOST_BAND_PIXELS = 1 << 20  # so that homes fit 32 bits
+_CACHED_PIXELS = 1 << 14
+_WORTH_A_THREAD = 1 << 18  # comparisons
+
+
+def window_of(settings: Smoothing, bandwidths: tuple[float, ...], shape: tuple[int, ...]) -> Window:
+    """Describe the window on a ZYX `shape`, given the bandwidth along each axis in its pixels."""
+    z, y, x = (
+        min(math.ceil(h - 1e-9), size - 1) for h, size in zip(bandwidths, shape, strict=True)
+    )
+    support = NORMAL_SUPPORT if settings.kernel == "normal" else 1.0
+    hz, hy, hx = np.clip(bandwidths, 1e-3, 1e9).astype(np.float32)
+    window = Window(
+        (hz, hy, hx), (z, y, x), np.float32(support * SLACK), np.float32(settings.tolerance**2)
+    )
+    if (pixels := _pixels_in(window)) > MAX_WINDOW_PIXELS:
+        raise ValueError(
+            f"A spatial_bandwidth of {hx:g} pixels makes a window of {pixels:,} pixels, and the "
+            f"limit is {MAX_WINDOW_PIXELS:,}. Lower it, or downsample the data."
+        )
+    return window
+
+
+def _pixels_in(window: Window) -> int:
+    return math.prod(2 * reach + 1 for reach in window.reach)
+
+
+def run_filter(planes: Planes, window: Window, settings: Smoothing, team: Team) -> Planes:
+    """Return the filtered planes. Those that are passed in are used up."""
+    band_pixels = min(max(_COMPARISONS_PER_BAND // _pixels_in(window), 1), _MOST_BAND_PIXELS)
+    curve = NORMAL_CURVE if settings.kernel == "normal" else None
+    if settings.variant == "fhms":
+        return blur(planes, window, curve, settings.max_iterations, band_pixels // 8 + 1, team)
+    sweeper = _Sweeper(planes, window, curve, settings.max_iterations)
+    if settings.variant == "cmms":
+        # Pixels do not feel each other move, so a band can finish while it is in the cache.
+        lines = bands(planes.layout, min(_CACHED_PIXELS, max(band_pixels // 4, 1)), team.threads)
+        team.map(sweeper.finish_alone, lines)
+    else:
+        sweeper.finish_together(bands(planes.layout, band_pixels, team.threads), team)
+    return Planes(sweeper.latest, planes.layout)
+
+
+@dataclass
+class _Band:
+    """The first `moving` movers go on. The last sweep ended the first `ended` of `stopped`."""
+
+    movers: Movers
+    moving: int
+    stopped: np.ndarray
+    ended: int = 0
+
+
+class _Sweeper:
+    def __init__(self, planes: Planes, window: Window, curve: Curve, sweeps: int) -> None:
+        self.earlier, self.latest = planes.flat, planes.flat.copy()
+        self._layout = planes.layout
+        self._window_pixels = _pixels_in(window)
+        plane_step = planes.layout.plane if planes.layout.depth > 1 else None
+        channels = planes.layout.channel_offsets()
+        self._geometry = planes.layout, channels, window, curve, plane_step
+        self._stencil = stencil_of(window, planes.layout)
+        self._later_sweeps = sweeps - 1
+
+    def finish_alone(self, lines: tuple[int, int]) -> None:
+        self._step(self._begin(lines), self.latest, self._later_sweeps)
+
+    def finish_together(self, lines: list[tuple[int, int]], team: Team) -> None:
+        live = team.map(self._begin, lines)
+        for sweep in range(self._later_sweeps):
+            if not any(band.moving for band in live):
+                break
+            if sweep == 0:
+                np.copyto(self.earlier, self.latest)
+            self.earlier, self.latest = self.latest, self.earlier
+            live = [band for band in live if band.moving or band.ended]
+            if sum(band.moving for band in live) * self._window_pixels > _WORTH_A_THREAD:
+                team.map(self._advance, live)
+            else:
+                for band in live:
+                    self._advance(band)
+
+    def _begin(self, lines: tuple[int, int]) -> _Band:
+        layout = self._layout
+        room = (lines[1] - lines[0]) * layout.width + WIDTH
+        base = lines[0] // layout.height * layout.plane + lines[0] % layout.height * layout.row
+        movers = Movers(base, np.empty(room, np.uint32), np.empty((3, room), np.float32))
+        moving = first_sweep(
+            self.earlier, self.latest, *self._geometry, self._stencil, lines, movers
+        )
+        return _Band(movers, moving, np.empty(moving, np.uint32))
+
+    def _advance(self, band: _Band) -> None:
+        ended = band.stopped[: band.ended]
+        copy_pixels(self.earlier, self.latest, self._layout, band.movers.base, ended)
+        self._step(band, self.earlier, 1)
+
+    def _step(self, band: _Band, source: np.ndarray, sweeps: int) -> None:
+        before = band.moving
+        band.moving = later_sweeps(
+            self.earlier,
+            source,
+            self.latest,
+            *self._geometry,
+            sweeps,
+            band.movers,
+            before,
+            band.stopped,
+        )
+        band.ended = before - band.moving
