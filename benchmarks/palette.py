@@ -2,7 +2,7 @@
 
 import tracemalloc
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import cycle, islice
 from typing import Any
@@ -27,6 +27,11 @@ def run(stack: np.ndarray, workers: int = 1, **settings: Any) -> ms.Segmentation
     return ms.segment(stack, ms.Palette(**settings), axes="TYXC"[: stack.ndim], workers=workers)
 
 
+def stream(stack: np.ndarray, workers: int = 1) -> None:
+    """Segment a colour sequence frame by frame, keeping only the latest result."""
+    deque(ms.segment_frames(stack, ms.Palette(), workers=workers), maxlen=1)
+
+
 def spread_out(length: int, count: int) -> np.ndarray:
     """Choose evenly spaced indices."""
     return np.linspace(0, length - 1, count).astype(int)
@@ -40,14 +45,16 @@ def for_opencv(frame: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(rescale_intensity(frame, robust, np.uint8), cv2.COLOR_GRAY2RGB)
 
 
-def speed(name: str, stack: np.ndarray, peer_frames: int = PEER_FRAMES) -> Row:
+def speed(
+    name: str, stack: np.ndarray, peer_frames: int = PEER_FRAMES, work: Callable[..., object] = run
+) -> Row:
     """Time OpenCV's filter, and Palette on one thread and on two."""
     sample = [for_opencv(stack[time]) for time in spread_out(len(stack), peer_frames)]
     run(stack[:2])
     seconds = best_seconds(
         lambda: [cv2.pyrMeanShiftFiltering(frame, 5, 16, maxLevel=0) for frame in sample],
-        partial(run, stack),
-        partial(run, stack, workers=2),
+        partial(work, stack),
+        partial(work, stack, workers=2),
     )
     peer, one, two = 1000 * np.divide(seconds, (len(sample), len(stack), len(stack)))
     return (
@@ -65,9 +72,10 @@ def speeds(stacks: dict[str, np.ndarray]) -> Iterator[Row]:
     """Time each sequence, and 1080p made in two ways, since enlarging removes detail."""
     for name, stack in stacks.items():
         yield speed(name, stack)
-    clip = stacks["foreman"][:30]
-    enlarged = [cv2.resize(frame, (1920, 1080), interpolation=cv2.INTER_CUBIC) for frame in clip]
-    yield speed("foreman enlarged", np.stack(enlarged), peer_frames=1)
+    clip = stacks["foreman"][:20]
+    enlarged = np.stack([cv2.resize(f, (1920, 1080), interpolation=cv2.INTER_CUBIC) for f in clip])
+    yield speed("foreman enlarged", enlarged, peer_frames=1)
+    yield speed("foreman enlarged, streamed", enlarged, peer_frames=1, work=stream)
     yield speed("foreman tiled", np.tile(clip, (1, 4, 6, 1))[:, :1080, :1920].copy(), peer_frames=1)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from napari_meanshift.kernels.matching import Lost, Shapes, match_overlapping, nearby_pairs
+from napari_meanshift.kernels.matching import Shapes, match_nearby, match_overlapping
 from reference import linking as reference
 
 
@@ -25,8 +25,8 @@ def test_overlapping_regions_are_linked_as_in_the_reference(across_classes, seed
 
 @pytest.mark.parametrize("shape", [(1, 1, 900), (1, 60, 80), (12, 30, 30)])
 @pytest.mark.parametrize("voxel", [(1.0, 1.0, 1.0), (4.0, 0.5, 1.0)])
-def test_the_nearest_like_region_is_found(shape, voxel):
-    rng, voxel = np.random.default_rng(0), np.array(voxel)
+def test_jumps_are_linked_as_in_the_reference(shape, voxel):
+    rng = np.random.default_rng(0)
     old, new = (
         Shapes(
             rng.integers(1, 3, 120).astype(np.int32),
@@ -35,11 +35,9 @@ def test_the_nearest_like_region_is_found(shape, voxel):
         )
         for _ in range(2)
     )
-    depth, height, _ = shape
-    line = (np.floor(old.centroids) @ (height, 1, 0)).astype(int)
-    lost = np.array(sorted(range(1, 100), key=lambda r: (line[r], old.centroids[r, 2])))
-    index = Lost(lost, np.searchsorted(line[lost], np.arange(depth * height + 1)), depth, height)
-    born = np.arange(20, 120)
-    expected = [reference.nearest_alike(old, new, lost, r, voxel, depth == 1) for r in born]
-    assert 0 < np.count_nonzero(expected) < len(born)
-    assert nearby_pairs(old, new, index, born, voxel)[0].tolist() == expected
+    heirs, ancestors = np.zeros((2, 120), np.uint32)
+    heirs[1:20] = ancestors[1:20] = range(1, 20)
+    match_nearby(old, new, shape, voxel, heirs, ancestors)
+    expected = reference.link_jumps(old, new, range(20, 120), voxel, flat=shape[0] == 1)
+    assert 0 < len(expected) < 100
+    assert ancestors.tolist() == [*range(20), *(expected.get(r, 0) for r in range(20, 120))]

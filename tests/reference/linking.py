@@ -33,13 +33,17 @@ def link_overlapping(pairs, old, new, old_classes, new_classes, across_classes):
     return ancestors
 
 
-def nearest_alike(old, new, lost, after, voxel, flat):
-    """`old` and `new` are each (classes, sizes, centroids)."""
-    kind, size, here = (column[after] for column in new)
-    width = (size * voxel[1]) ** (1 / 2) if flat else (size * voxel[0] * voxel[1]) ** (1 / 3)
-    options = [(2 * width, 0)]
-    for before in lost:
-        old_kind, old_size, there = (column[before] for column in old)
-        if old_kind == kind and max(old_size, size) <= 1.5 * min(old_size, size):
-            options.append((np.linalg.norm((here - there) * voxel), before))
-    return min(options)[1]
+def link_jumps(old, new, unlinked, voxel, flat):
+    """`old` and `new` are each (classes, sizes, centroids). Returns ancestors, as above."""
+    claims = {}
+    for after in unlinked:
+        kind, size, here = (column[after] for column in new)
+        width = (size * voxel[1]) ** (1 / 2) if flat else (size * voxel[0] * voxel[1]) ** (1 / 3)
+        options = [(2 * width, 0)]
+        for before in unlinked:
+            old_kind, old_size, there = (column[before] for column in old)
+            if old_kind == kind and max(old_size, size) <= 1.5 * min(old_size, size):
+                options.append((np.linalg.norm((here - there) * voxel), before))
+        distance, before = min(options)
+        claims.setdefault(before, []).append((distance, after))
+    return {min(rivals)[1]: before for before, rivals in claims.items() if before}

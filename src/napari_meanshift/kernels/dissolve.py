@@ -3,6 +3,7 @@
 Regions go in order of size, then of class. Two that tie have the same class, so they do not touch
 and cannot affect each other: the outcome does not depend on the direction of the scan. Ties are
 peeled as one batch, in short loops with few branches, so that their cache misses overlap.
+Lists are filled without branches: each candidate is stored, and the count grows if it is wanted.
 """
 
 from typing import NamedTuple
@@ -56,8 +57,8 @@ def dissolve_small_regions(
     room = small_pixels + min_size  # gathering may overshoot by one region
     pixels, heirs = np.empty(room, u32), np.empty(room, u32)
     bridges = np.empty(_CHUNK * 2 * len(steps), np.uint64)
-    others = centers.copy()
-    size = 1
+    others = centers.copy()  # the class being peeled is moved to infinity, so that it is no heir
+    size = np.int64(1)  # a literal would compile the callees twice
     while size < min_size:
         left, count, next_size = _select(sizes, size, min_size, small[:left], due)
         _sort_by_class(classes, starts, due[:count], by_class, bounds)
@@ -88,7 +89,7 @@ def _find_small_regions(
         next_pixel[pixel] = pixel + 1
     for i in range(runs):
         run = small[i]
-        next_pixel[starts[run + u32(1)] - u32(1)] = starts[run]
+        next_pixel[starts[run + u32(1)] - u32(1)] = starts[run]  # closes the run into a ring
         _splice(next_pixel, starts[run], starts[parents[run]])
         small[count] = run
         count += unsigned(parents[run] == run)
@@ -169,7 +170,7 @@ def _peel(
         done += np.int64(count)
         if queued == len(pixels) and queued - done <= count:
             continue  # few are left, so trying them all again is quicker than finding the contour
-        queued = done
+        queued = done  # the next contour is whatever touches this one
         for pixel in contour[:count]:
             for step in steps:
                 for neighbor in (unsigned(pixel - step), unsigned(pixel + step)):
@@ -258,7 +259,7 @@ def _hand_over(
         first = find_root(parents, u32(bridges[i] >> unsigned(32)))
         second = find_root(parents, u32(bridges[i]))
         root = choose(sizes[first] >= sizes[second], first, second)
-        child = u32(first ^ second ^ root)
+        child = u32(first ^ second ^ root)  # the other one, or the root if they are already joined
         parents[child] = root
         sizes[child], sizes[root] = 0, sizes[root] + sizes[child] * u32(child != root)
         _splice(next_pixel, anchors[root], anchors[child])

@@ -8,6 +8,7 @@ from napari_meanshift.kernels.jit import inline, kernel
 
 _MAX_GROWTH = 1.5  # in size, of a region that jumps
 _MAX_JUMP = 2.0  # in its own widths
+_CELL = 8  # pixels along Y and X of the cells in which neighbours are looked up
 
 
 class Shapes(NamedTuple):
@@ -41,66 +42,74 @@ def match_overlapping(
             heirs[before], ancestors[after] = after, before
 
 
-class Lost(NamedTuple):
-    """Old regions without an heir, sorted by the image row of their centroid, and then by X.
-
-    Those in row y of plane z are ``regions[starts[z * height + y] : starts[z * height + y + 1]]``.
-    """
-
-    regions: np.ndarray
-    starts: np.ndarray
-    depth: int
-    height: int
-
-
 @kernel
-def nearby_pairs(
-    old: Shapes, new: Shapes, lost: Lost, born: np.ndarray, voxel: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Find for each `born` region the nearest `lost` one that may have jumped there, or else 0.
+def match_nearby(
+    old: Shapes,
+    new: Shapes,
+    shape: tuple[int, int, int],
+    voxel: tuple[float, float, float],
+    heirs: np.ndarray,
+    ancestors: np.ndarray,
+) -> None:
+    """Link regions that moved clear of themselves, given the image's and a voxel's ZYX sides.
 
-    Also returns the squared distances. `voxel` is a voxel's ZYX sides.
+    Each unlinked new region claims the nearest unlinked old one of like class and size, and the
+    closest claim wins.
     """
-    nearest, records = np.zeros(len(born), np.uint32), np.zeros(len(born))
-    for i in range(len(born)):
-        after = born[i]
-        size, here = new.sizes[after], new.centroids[after]
-        area = size * voxel[1]
-        reach = _MAX_JUMP * ((area * voxel[0]) ** (1 / 3) if lost.depth > 1 else np.sqrt(area))
-        records[i] = reach * reach
-        top, bottom = _span(here[1], reach / voxel[1], lost.height)
-        front, back = _span(here[0], reach / voxel[0], lost.depth)
-        for z in range(front, back):
-            for line in range(z * lost.height + top, z * lost.height + bottom):
-                row = lost.regions[lost.starts[line] : lost.starts[line + 1]]
-                for before in row[_first_from(old.centroids, row, here[2] - reach) :]:
-                    if old.centroids[before, 2] > here[2] + reach:
-                        break
-                    squared = _squared_distance(old.centroids[before], here, voxel)
-                    alike = 1 / _MAX_GROWTH <= old.sizes[before] / size <= _MAX_GROWTH
-                    if squared < records[i] and alike and old.classes[before] == new.classes[after]:
-                        nearest[i], records[i] = before, squared
-    return nearest, records
+    planes, rows, columns = shape[0], shape[1] // _CELL + 1, shape[2] // _CELL + 1
+    first_in_cell = np.zeros(planes * rows * columns, np.uint32)
+    next_in_cell, claimants = np.zeros(len(heirs), np.uint32), np.zeros(len(heirs), np.uint32)
+    claims = np.zeros(len(heirs))
+    for before in range(1, len(heirs)):
+        if heirs[before] == 0:
+            z, y, x = old.centroids[before, 0], old.centroids[before, 1], old.centroids[before, 2]
+            cell = (int(z) * rows + int(y / _CELL)) * columns + int(x / _CELL)
+            next_in_cell[before], first_in_cell[cell] = first_in_cell[cell], before
+
+    for after in range(1, len(ancestors)):
+        if ancestors[after] != 0:
+            continue
+        here, area = new.centroids[after], new.sizes[after] * voxel[1]
+        reach = _MAX_JUMP * ((area * voxel[0]) ** (1 / 3) if planes > 1 else area**0.5)
+        nearest, record = np.uint32(0), reach * reach
+        front, back = _cells_near(here[0], reach / voxel[0], 1.0, planes)
+        top, bottom = _cells_near(here[1], reach / voxel[1], float(_CELL), rows)
+        left, right = _cells_near(here[2], reach, float(_CELL), columns)
+        for plane in range(front, back):
+            for row in range(top, bottom):
+                for column in range(left, right):
+                    other = first_in_cell[(plane * rows + row) * columns + column]
+                    while other != 0:
+                        squared = _squared_jump(old, other, new, after, voxel)
+                        if squared < record:
+                            nearest, record = other, squared
+                        other = next_in_cell[other]
+        if claimants[nearest] == 0 or record < claims[nearest]:
+            claimants[nearest], claims[nearest] = after, record
+
+    for before in range(1, len(heirs)):
+        if claimants[before] != 0:
+            heirs[before], ancestors[claimants[before]] = claimants[before], before
 
 
 @inline
-def _span(middle: float, reach: float, length: int) -> tuple[int, int]:
-    return int(max(middle - reach, 0.0)), int(min(middle + reach + 1, float(length)))
+def _cells_near(middle: float, reach: float, side: float, cells: int) -> tuple[int, int]:
+    low, high = (middle - reach) / side, (middle + reach) / side + 1
+    return int(low) if low > 0 else 0, int(high) if high < cells else cells
 
 
 @inline
-def _first_from(centroids: np.ndarray, row: np.ndarray, x: float) -> int:
-    low, high = 0, len(row)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if centroids[row[middle], 2] < x else (low, middle)
-    return low
-
-
-@inline
-def _squared_distance(one: np.ndarray, other: np.ndarray, voxel: np.ndarray) -> float:
+def _squared_jump(
+    old: Shapes, before: int, new: Shapes, after: int, voxel: tuple[float, float, float]
+) -> float:
+    """Measure between two regions' centroids. Unlike regions are infinitely far apart."""
+    if old.classes[before] != new.classes[after]:
+        return np.inf
+    old_size, size = old.sizes[before], new.sizes[after]
+    if old_size > _MAX_GROWTH * size or size > _MAX_GROWTH * old_size:
+        return np.inf
     squared = 0.0
     for axis in range(3):
-        step = (one[axis] - other[axis]) * voxel[axis]
+        step = (old.centroids[before, axis] - new.centroids[after, axis]) * voxel[axis]
         squared += step * step
     return squared

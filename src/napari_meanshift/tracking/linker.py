@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.matching import Lost, Shapes, match_overlapping, nearby_pairs
+from napari_meanshift.kernels.matching import Shapes, match_nearby, match_overlapping
 from napari_meanshift.kernels.runs import overlaps, sizes_and_centroids
 from napari_meanshift.model.partition import Partition, Runs
 
@@ -13,17 +13,16 @@ class RegionLinker:
     """Hands each region's id to the region that best continues it. An id is never reused."""
 
     def __init__(self, shape: tuple[int, ...], voxel_shape: tuple[float, float, float]) -> None:
-        self._depth, self._height, self._width = shape
-        self._voxel = np.array(voxel_shape, np.float64)
+        depth, height, width = shape
+        self._shape, self._voxel = (depth, height, width), voxel_shape
         self._last: tuple[Runs, Shapes, np.ndarray] | None = None
         self._highest_id = 0
 
     def link(self, partition: Partition) -> tuple[np.ndarray, Shapes]:
         """Take the next frame; return the id and the shape of each region, from region 0."""
         runs, count = partition.runs, len(partition.classes)
-        shapes = Shapes(
-            partition.classes, *sizes_and_centroids(*runs, count, self._height, self._width)
-        )
+        _, height, width = self._shape
+        shapes = Shapes(partition.classes, *sizes_and_centroids(*runs, count, height, width))
         if self._last is None:
             ids = np.zeros(count, np.int32)
         else:
@@ -51,20 +50,5 @@ class RegionLinker:
         largest_first = np.sort(packed).astype(np.uint32)
         match_overlapping(pairs, largest_first, old, new, not after_cut, heirs, ancestors)
         if not after_cut:
-            self._link_jumps(old, new, np.flatnonzero(heirs == 0)[1:], ancestors)
+            match_nearby(old, new, self._shape, self._voxel, heirs, ancestors)
         return ancestors
-
-    def _link_jumps(
-        self, old: Shapes, new: Shapes, lost: np.ndarray, ancestors: np.ndarray
-    ) -> None:
-        """Link regions that moved clear of themselves. Of several claims, the closest wins."""
-        z, y, x = old.centroids[lost].T
-        lines = z.astype(np.int64) * self._height + y.astype(np.int64)
-        order = np.argsort(lines * self._width + x)
-        starts = np.searchsorted(lines[order], np.arange(self._depth * self._height + 1))
-        index = Lost(lost[order], starts, self._depth, self._height)
-        born = np.flatnonzero(ancestors == 0)[1:]
-        claimed, squared = nearby_pairs(old, new, index, born, self._voxel)
-        closest_first = np.argsort(squared, kind="stable")
-        found, winners = np.unique(claimed[closest_first], return_index=True)
-        ancestors[born[closest_first[winners]]] = found
