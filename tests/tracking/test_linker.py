@@ -29,7 +29,7 @@ def follow(*frames, cut_at=None):
         pytest.param("aa......", "..aa....", "..11....", id="jumps"),
         pytest.param("aa......", "......aa", "......22", id="is too far"),
         pytest.param("a.......", ".aaaa...", ".2222...", id="is too small"),
-        pytest.param("...aa...", "aa...aa.", "22...11.", id="has a closer heir"),
+        pytest.param("....aaa...", "aaaa...aaa", "2222...111", id="has a closer heir"),
         pytest.param("...aaa.....", "aaa...aaa..", "111...222..", id="has two equal heirs"),
     ],
 )
