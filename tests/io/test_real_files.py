@@ -68,7 +68,7 @@ def test_zarrs_and_the_labels_of_the_same_size(name, level, labels, axes):
     assert ms.read(path).axes == axes
     np.testing.assert_array_equal(ms.read(path).data, zarr.open_array(path / level, mode="r"))
     expected = zarr.open_array(path / "labels" / labels / level, mode="r")
-    np.testing.assert_array_equal(ms.read(path, labels=0).data, expected)
+    np.testing.assert_array_equal(ms.read(path, labels=0).data, np.squeeze(expected))
 
 
 @pytest.mark.parametrize(
@@ -91,3 +91,9 @@ def test_a_challenge_folder():
     folder = DATA / "ctc/Fluo-N2DL-HeLa/01"
     expected = [by_libtiff(path).squeeze() for path in sorted(folder.iterdir())]
     np.testing.assert_array_equal(ms.read(folder).data, expected)
+
+
+def test_a_lazy_file_segments_like_its_pixels():
+    image = ms.read(DATA / "videos/foreman_cif_f20-40_lossless.mkv")
+    expected = ms.segment(np.asarray(image.data), ms.Palette(), axes="TYXC")
+    np.testing.assert_array_equal(ms.segment(image, ms.Palette()).labels, expected.labels)

@@ -69,6 +69,16 @@ def test_names_that_count_depth_are_not_time(tmp_path):
         ms.read(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "names", [["slice1.png", "slice2.png"], ["a1_1.png", "a1_2.png", "a2_1.png", "a2_2.png"]]
+)
+def test_names_that_leave_a_doubt_ask_for_axes(tmp_path, names):
+    data = write(tmp_path, names)
+    with pytest.raises(ms.ReadError, match="Set axes"):
+        ms.read(tmp_path)
+    np.testing.assert_array_equal(ms.read(tmp_path, axes="TYX").data, data)
+
+
 def test_volumes_without_axes_ask_for_them(tmp_path):
     data = write(tmp_path, ["t0.tif", "t1.tif"], shape=(5, 8, 9))
     with pytest.raises(ms.ReadError, match='"TZYX" or "TCYX"'):

@@ -161,3 +161,9 @@ def test_a_title_that_is_not_utf8_is_no_obstacle(tmp_path):
     path = video(tmp_path / "a.avi", FRAMES[:3], prepare=prepare)
     path.write_bytes(path.read_bytes().replace(b"cafe table", b"caf\xe9 table"))
     assert len(ms.read(path).data) == 3
+
+
+def test_the_loss_of_only_the_last_frame_is_noticed(tmp_path):
+    path = video(tmp_path / "a.mkv", noise((10, 48, 64, 3)), "ffv1", "bgr0")
+    with pytest.raises(ms.ReadError, match="breaks off after 9 frames"):
+        ms.read(cut(path, 0.97))

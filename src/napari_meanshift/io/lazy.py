@@ -44,17 +44,21 @@ class LazyArray:
         self._read = read
 
     def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple) and len(key) == 1:
+            (key,) = key
+        if type(key) is int and 0 <= key < len(self):  # one frame, the case that has to be quick
+            return self._load((key, *[slice(None)] * (self.ndim - 1)))
         stored, rest = _split_key(key, self.shape)
         shape = [
             len(range(size)[part])
             for part, size in zip(stored, self.shape, strict=True)
             if isinstance(part, slice)
         ]
-        if 0 in shape:
-            return np.empty(shape, self.dtype)[rest]
+        return (np.empty(shape, self.dtype) if 0 in shape else self._load(stored))[rest]
+
+    def _load(self, key: Key) -> np.ndarray:
         with blaming(self.path):
-            pixels = np.asarray(self._read(stored), self.dtype)
-        return pixels[rest]
+            return np.asarray(self._read(key), self.dtype)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self[...], dtype)

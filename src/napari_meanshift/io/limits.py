@@ -8,12 +8,18 @@ from napari_meanshift.io.errors import ReadError
 from napari_meanshift.model.image import MAX_FRAME_PIXELS
 
 MAX_PLANES = 10_000_000
+MAX_SERIES = 100_000
 MAX_FRAME_BYTES = 16_000_000_000
 
 
 def check_planes(path: Path, sizes: Iterable[int]) -> None:
     """Refuse too many planes, given the lengths of the axes other than Y and X."""
     _check(path, math.prod(sizes), MAX_PLANES, "planes")
+
+
+def check_series(path: Path, sizes: Iterable[int]) -> None:
+    """Refuse too many images, given the lengths of the axes that separate them."""
+    _check(path, math.prod(sizes), MAX_SERIES, "series")
 
 
 def check_shape(path: Path, axes: str, shape: tuple[int, ...], itemsize: int) -> None:

@@ -17,6 +17,7 @@ from napari_meanshift.io.series import UNKNOWN, Level, Series
 _NUMBER = re.compile(r"(\d+)")
 _LAST_WORD = re.compile(r"[a-z]*(?=[-_ ]?$)")
 _AXIS_OF_WORD = {"t": "T", "time": "T", "frame": "T", "z": "Z", "ch": "C", "channel": "C", "c": "C"}
+_DOUBTFUL_ALONE = ("c", "slice", "plane")
 
 
 def frames_among(source: Path, paths: Sequence[Path]) -> list[Path]:
@@ -93,17 +94,18 @@ def _grid(source: Path, files: Sequence[Path]) -> tuple[tuple[int, ...], str]:
     if any(name[::2] != names[0][::2] for name in names):
         return (len(files),), "T"
     counters = [
-        (_AXIS_OF_WORD.get(_LAST_WORD.findall(str(names[0][place - 1]))[0], UNKNOWN), values)
+        (_LAST_WORD.findall(str(names[0][place - 1]))[0], values)
         for place in range(1, len(names[0]), 2)
         if len(values := sorted({int(name[place]) for name in names})) > 1
     ]
-    axes = "".join(axis for axis, _ in counters)
+    words = [word for word, _ in counters]
+    axes = "".join(_AXIS_OF_WORD.get(word, UNKNOWN) for word in words)
     if len(counters) == 1:
         _warn_of_gaps(source, counters[0][1])
-        return (len(files),), axes.replace(UNKNOWN, "T")
+        return (len(files),), UNKNOWN if words[0] in _DOUBTFUL_ALONE else axes.replace(UNKNOWN, "T")
     grid = tuple(len(values) for _, values in counters)
     if counters and math.prod(grid) == len(files) and names == sorted(names):
-        return grid, axes
+        return (grid, axes) if any(words[1:]) else ((len(files),), UNKNOWN)
     if set(axes) & set("ZC"):
         raise ReadError(
             source,

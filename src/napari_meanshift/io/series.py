@@ -7,7 +7,7 @@ from pathlib import Path
 from napari_meanshift.io.calibration import Step
 from napari_meanshift.io.errors import ReadError
 from napari_meanshift.io.lazy import LazyArray, from_blocks
-from napari_meanshift.io.limits import check_planes, check_shape
+from napari_meanshift.io.limits import check_series, check_shape
 from napari_meanshift.model.axes import resolve_axes
 from napari_meanshift.model.image import Image
 
@@ -126,7 +126,7 @@ def separated(series: Series) -> list[Series]:
     if (axis := series.axes.find(SEPARATE)) < 0:
         return [series]
     sizes = zip(series.axes, series.data.shape, strict=True)
-    check_planes(series.data.path, [size for letter, size in sizes if letter == SEPARATE])
+    check_series(series.data.path, [size for letter, size in sizes if letter == SEPARATE])
     count = series.data.shape[axis]
     parts = (
         replace(

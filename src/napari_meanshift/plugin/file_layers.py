@@ -28,8 +28,11 @@ def layer_data(
     if series.is_labels:
         return _labels(levels, image, options)
     layers = _images(levels, image, options, split_channels)
+    for data, stated, _ in layers:
+        if not image.is_color and image.data.dtype != np.uint8:
+            stated["contrast_limits"] = _contrast_limits(data[-1] if len(levels) > 1 else data)
     for labels in series.labels:
-        layers += layer_data(replace(labels, is_labels=True), f"{name} labels {labels.name}")
+        layers += layer_data(labels, f"{name} labels {labels.name}")
     return layers
 
 
@@ -67,6 +70,14 @@ def _images(
         )
         for index, channel in enumerate(image.value_names)
     ]
+
+
+def _contrast_limits(data: LazyArray) -> tuple[float, float] | None:
+    """Span the middle plane. napari would take the first, which in a volume is often empty."""
+    plane = data[tuple(size // 2 for size in data.shape[:-2])]
+    values = plane[np.isfinite(plane)]
+    is_spread = values.size and values.min() < values.max()
+    return (float(values.min()), float(values.max())) if is_spread else None
 
 
 def _labels(levels: list[LazyArray], image: Image, options: dict[str, Any]) -> list[LayerData]:

@@ -11,10 +11,10 @@ from napari_meanshift.io.read import open_series, title_of
 from napari_meanshift.io.series import UNKNOWN, Series
 from napari_meanshift.plugin.errors import explain
 from napari_meanshift.plugin.file_layers import layer_data
+from napari_meanshift.plugin.panel import ERROR_STYLE, MIN_WIDTH
 from napari_meanshift.plugin.text import WrappedLabel
 
 _LEGEND = "T is time, Z depth, C channels."
-_ERROR_STYLE = "color: #e5534b"
 
 
 class OpenWidget(Container[Widget]):
@@ -41,6 +41,7 @@ class OpenWidget(Container[Widget]):
         super().__init__(
             widgets=[browse, form, self.split, self.open_button, self.status], labels=False
         )
+        self.min_width = MIN_WIDTH
         self.file_button.changed.connect(self._browse_files)
         self.folder_button.changed.connect(self._browse_folders)
         self.path.native.editingFinished.connect(self._list_if_new)
@@ -79,7 +80,7 @@ class OpenWidget(Container[Widget]):
             return
         for layer in layers:
             self._viewer.add_layer(layer)
-        self._say(f"Opened {title}.")
+        self._say(f"Opened {title}. {series.calibration}".strip())
 
     def _series_choices(self, _: Widget) -> list[tuple[str, Series]]:
         return [(f"{index}: {series.summary}", series) for index, series in enumerate(self._found)]
@@ -116,4 +117,4 @@ class OpenWidget(Container[Widget]):
 
     def _say(self, sentence: str, *, is_error: bool = False) -> None:
         self.status.value = sentence
-        self.status.native.setStyleSheet(_ERROR_STYLE if is_error else "")
+        self.status.native.setStyleSheet(ERROR_STYLE if is_error else "")

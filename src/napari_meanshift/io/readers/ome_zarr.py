@@ -1,6 +1,7 @@
 """OME-Zarr 0.4 and 0.5 with labels, pyramids and plates, and plain Zarr arrays."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import zarr
 from napari_meanshift.io.calibration import steps_from
 from napari_meanshift.io.errors import ReadError, damaged
 from napari_meanshift.io.lazy import Key, LazyArray
-from napari_meanshift.io.series import UNKNOWN, Level, Series
+from napari_meanshift.io.series import SEPARATE, UNKNOWN, Level, Series, separated
 from napari_meanshift.model.axes import axes_from_names
 
 _LETTER_OF_TYPE = {"time": "T", "channel": "C"}
@@ -95,9 +96,17 @@ def _pyramid(path: Path, group: Any, name: str) -> Series:
         name,
         channel_names=[str(channel.get("label") or "") for channel in channels],
         origin=origins[0],
-        labels=[_pyramid(path, _member(path, folder, label), label) for label in label_names],
+        labels=[_labels(path, folder, label) for label in label_names],
         is_labels="image-label" in about,
     )
+
+
+def _labels(path: Path, folder: Any, name: str) -> Series:
+    """Describe a label image, less the channel axis of length one that many writers keep."""
+    labels = replace(_pyramid(path, _member(path, folder, name), name), is_labels=True)
+    if "C" not in labels.axes or labels.data.shape[labels.axes.index("C")] > 1:
+        return labels
+    return separated(replace(labels, axes=labels.axes.replace("C", SEPARATE)))[0]
 
 
 def _transform(ndim: int, *owners: Any) -> tuple[np.ndarray, np.ndarray]:

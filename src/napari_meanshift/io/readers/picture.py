@@ -52,7 +52,7 @@ def open_series(path: Path) -> list[Series]:
                 picture = frames.at(index)
                 is_ready = picture.mode in (mode, "I;16")
                 pixels = np.array(picture if is_ready else picture.convert(mode))
-        return upright(pixels, *turn)
+        return np.ascontiguousarray(upright(pixels, *turn))
 
     grid = (count,) if count > 1 else ()
     dtype = np.uint16 if is_deep and (count == 1 or mode == "L") else np.uint8

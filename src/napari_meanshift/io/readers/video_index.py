@@ -67,6 +67,7 @@ class VideoIndex:
 
 class _Packet(NamedTuple):
     stamp: Any
+    length: int
     is_key: bool
     is_hidden: bool
     size: int
@@ -120,17 +121,23 @@ def scan(path: Path) -> VideoIndex:
 def _packets(path: Path, container: Any, stream: Any) -> list[_Packet]:
     """List the video's packets, and refuse a file that ends before its header says."""
     packets: list[_Packet] = []
-    end = 0.0
+    ends: dict[int, int] = {}
     for packet in container.demux():
         if not packet.size:
             continue
-        if packet.pts is not None:
-            end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-        if packet.stream_index == stream.index:
+        stamp, owner, length = packet.pts, packet.stream_index, packet.duration or 0
+        if stamp is not None:
+            ends[owner] = max(ends.get(owner, 0), stamp + length)
+        if owner == stream.index:
             if packet.is_corrupt:
                 raise damaged(path, f"frame {len(packets)} is incomplete")
-            packets.append(_Packet(packet.pts, packet.is_keyframe, packet.is_discard, packet.size))
-    if _ends_early(path, container, stream, packets, end):
+            packets.append(
+                _Packet(stamp, length, packet.is_keyframe, packet.is_discard, packet.size)
+            )
+    end = max(
+        (ticks * container.streams[owner].time_base for owner, ticks in ends.items()), default=0
+    )
+    if packets and _ends_early(path, container, stream, packets, float(end)):
         raise damaged(path, f"it breaks off after {len(packets):,} frames")
     return packets
 
@@ -150,8 +157,11 @@ def _ends_early(
         return False
     stamps = sorted(packet.stamp for packet in packets if packet.stamp is not None)
     longest = max((after - before for before, after in pairwise(stamps)), default=0)
-    # The last frame's own length may be unstated, and sound is padded.
-    slack = 1.5 * float(longest * stream.time_base) + (0.1 if len(container.streams) > 1 else 0.002)
+    # The last frame's own length may be unstated, as it always is in AVI, and sound is padded.
+    frames = 0.5 if packets[-1].length and kind != "avi" else 1.5
+    slack = frames * float(longest * stream.time_base) + (
+        0.1 if len(container.streams) > 1 else 0.002
+    )
     return end + slack < promised
 
 
