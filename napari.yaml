@@ -6,6 +6,12 @@ contributions:
     - id: napari-meanshift.palette
       title: Dominant colours
       python_name: napari_meanshift.plugin.widgets:PaletteWidget
+    - id: napari-meanshift.objects
+      title: Cells and nuclei
+      python_name: napari_meanshift.plugin.widgets:ObjectsWidget
+    - id: napari-meanshift.track
+      title: Link labels over time
+      python_name: napari_meanshift.plugin.widgets:TrackWidget
     - id: napari-meanshift.read
       title: Open with axes and calibration
       python_name: napari_meanshift.plugin.readers:image_reader
@@ -24,6 +30,10 @@ contributions:
   widgets:
     - command: napari-meanshift.palette
       display_name: Dominant colours
+    - command: napari-meanshift.objects
+      display_name: Cells and nuclei
+    - command: napari-meanshift.track
+      display_name: Link labels over time
     - command: napari-meanshift.open
       display_name: Open with calibration
   readers:
@@ -37,7 +47,10 @@ contributions:
     napari/file/io_utilities:
       - command: napari-meanshift.open
     napari/layers/segment:
+      - command: napari-meanshift.objects
       - command: napari-meanshift.palette
+    napari/layers/track:
+      - command: napari-meanshift.track
   sample_data:
     - key: dividing_cells
       display_name: Dividing cells (16-bit time-lapse)

@@ -20,8 +20,9 @@ from napari_meanshift.model.frames import Frame, FrameReader
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Partition
 from napari_meanshift.model.record import FrameRecord
-from napari_meanshift.model.settings import Settings
+from napari_meanshift.model.settings import FOLLOW_CELLS, Settings
 from napari_meanshift.model.sources import as_image
+from napari_meanshift.tracking.cells import CellLinker
 from napari_meanshift.tracking.linker import RegionLinker
 
 
@@ -177,8 +178,17 @@ class _Linked(NamedTuple):
     record: FrameRecord
 
 
+def _linker_for(image: Image, method: Settings) -> CellLinker | RegionLinker:
+    grid = image.shape_of(SPATIAL), image.voxel_shape
+    if not isinstance(method, FOLLOW_CELLS):
+        return RegionLinker(*grid)
+    reach = None if method.max_distance is None else image.in_pixels(method.max_distance)
+    return CellLinker(*grid, method.max_gap, reach, method.divisions)
+
+
 def _labelling_stages(image: Image, method: Settings, team: Team) -> list[Stage]:
-    linker = RegionLinker(image.shape_of(SPATIAL), image.voxel_shape)
+    linker = _linker_for(image, method)
+    parents = linker.parents if isinstance(linker, CellLinker) else {}
 
     def link(partition: Partition) -> _Linked:
         ids, shapes = linker.link(partition)
@@ -187,7 +197,7 @@ def _labelling_stages(image: Image, method: Settings, team: Team) -> list[Stage]
             ids[1:],
             shapes.classes[1:],
             shapes.sizes[1:],
-            shapes.centroids[1:],
+            {id_: parents[id_] for id_ in ids.tolist() if id_ in parents} if parents else {},
             partition.centers,
             partition.resolved,
             partition.counts,
@@ -217,4 +227,5 @@ class _Canvas(NamedTuple):
 
     def result(self, image: Image, method: Settings, records: list[FrameRecord]) -> Segmentation:
         classes = None if self.classes is None else self.classes.array
-        return Segmentation(self.labels.array, classes, image, method, records)
+        lineage = {child: mother for r in records for child, mother in r.parents.items()}
+        return Segmentation(self.labels.array, classes, image, method, records, lineage)

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from napari_meanshift.api.measurements import measure_tracks
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.record import FrameRecord
-from napari_meanshift.model.settings import Settings
+from napari_meanshift.model.settings import FOLLOW_CELLS, Settings, Tracking
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,12 +22,16 @@ class Segmentation:
     Attributes
     ----------
     labels
-        32-bit ids from 1, in the input's shape without its channel axis. 0 is masked. A region
-        keeps its id for as long as it lasts, and no other gets it.
+        32-bit ids from 1, in the input's shape without its channel axis. 0 is masked or background.
+        A region keeps its id for as long as it lasts, and no other gets it.
     classes
         Each pixel's class number, shaped like `labels`. None for methods without classes.
     image
         The input, with its axes and calibration.
+    lineage
+        The mother's id for each daughter's id, which is also the graph of a napari Tracks layer.
+    has_intensities
+        False where `image` holds only the labels that were tracked.
 
     """
 
@@ -36,11 +41,14 @@ class Segmentation:
         classes: Any,
         image: Image,
         settings: Settings,
-        records: Sequence[FrameRecord],
+        records: Sequence[FrameRecord] = (),
+        lineage: Mapping[int, int] | None = None,
     ) -> None:
         self.labels = labels
         self.classes = classes
         self.image = image
+        self.lineage = dict(lineage or {})
+        self.has_intensities = not isinstance(settings, Tracking)
         self._given = settings
         self._records = records
 
@@ -80,23 +88,26 @@ class Segmentation:
 
     @cached_property
     def table(self) -> "pd.DataFrame":
-        """One row for each frame and label, with its size, centroid and mean values."""
+        """One row for each frame and label, measured from `labels` when first asked for."""
         from napari_meanshift.api.tables import regions_table
 
-        table = regions_table(self._records, self.labels, self.image)
-        return table.drop(columns="class") if self.classes is None else table
+        return regions_table(
+            self.labels,
+            self.image,
+            classes=self.classes,
+            lineage=self.lineage if isinstance(self._given, FOLLOW_CELLS) else None,
+            intensities=self.has_intensities,
+            first_frame=self._first_frame,
+        )
 
     @cached_property
     def tracks(self) -> np.ndarray:
         """Rows of id, frame and centroid in pixels, as a napari Tracks layer takes them."""
-        columns = ["ZYX".index(axis) for axis in self.axes if axis != "T"]
-        rows = np.concatenate(
-            [
-                np.column_stack((r.ids, np.full(len(r.ids), r.time), r.centroids[:, columns]))
-                for r in self._records
-            ]
-        )
-        return rows[np.argsort(rows[:, 0], kind="stable")]
+        return measure_tracks(self.labels, self.image, self._first_frame)
+
+    @property
+    def _first_frame(self) -> int:
+        return self._records[0].time if self._records else 0
 
     @cached_property
     def _resolved(self) -> dict[str, list[Any]]:

@@ -1,13 +1,18 @@
 """Tables of a result's regions and classes."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from skimage.color import luv2rgb
 
+from napari_meanshift.api.measurements import (
+    LabelFrame,
+    label_frames,
+    measure_geometry,
+    measure_intensities,
+)
 from napari_meanshift.model.axes import SPATIAL, arranged, at_time
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.record import FrameRecord
@@ -36,30 +41,38 @@ def centers_table(records: Sequence[FrameRecord], image: Image) -> pd.DataFrame:
     )
 
 
-def regions_table(records: Sequence[FrameRecord], labels: Any, image: Image) -> pd.DataFrame:
-    """List each frame's regions, in the units of the image's spacing."""
-    axes = [axis for axis in SPATIAL if axis in image.axes]
-    step = {axis: image.spacing.get(axis, 1.0) for axis in axes}
-    sizes = np.concatenate([record.sizes for record in records])
-    centroids = np.concatenate([record.centroids for record in records])
-    means = np.concatenate([_sums(record, labels, image) for record in records]) / sizes[:, None]
-    columns = {
-        "frame": np.concatenate([np.full(len(record.ids), record.time) for record in records]),
-        "label": np.concatenate([record.ids for record in records]),
-        "class": np.concatenate([record.classes for record in records]),
-        "pixels": sizes.astype(np.int64),
-        "size": sizes * math.prod(step.values()),
-        **{axis.lower(): centroids[:, SPATIAL.index(axis)] * step[axis] for axis in axes},
-        **{f"mean_{name}": means[:, c] for c, name in enumerate(image.value_names)},
-    }
-    return pd.DataFrame(columns).sort_values(["frame", "label"], ignore_index=True)
+def regions_table(
+    labels: Any,
+    image: Image,
+    *,
+    classes: Any = None,
+    lineage: Mapping[int, int] | None = None,
+    intensities: bool = True,
+    first_frame: int = 0,
+) -> pd.DataFrame:
+    """Measure each frame's regions in any `labels` on `image`, in the units of its spacing."""
+    frames = []
+    for frame in label_frames(labels, image):
+        ids = frame.ids[1:]
+        columns = {"frame": np.full(len(ids), first_frame + frame.time), "label": ids}
+        if classes is not None:
+            columns["class"] = _value_in_each(frame, classes, image)
+        columns |= measure_geometry(frame, image)
+        frames.append(columns | (measure_intensities(frame, image) if intensities else {}))
+    table = pd.DataFrame({name: np.concatenate([f[name] for f in frames]) for name in frames[0]})
+    if lineage is not None:
+        parents = pd.Series(lineage, dtype=np.int64).reindex(table["label"], fill_value=0)
+        table.insert(2, "parent", parents.to_numpy())
+    if "T" in image.axes:
+        table["time"] = table["frame"] * image.spacing.get("T", 1.0)
+        place = [axis.lower() for axis in SPATIAL if axis in image.axes]
+        steps = table.groupby("label")[["time", *place]].diff()
+        table["speed"] = np.linalg.norm(steps[place], axis=1) / steps["time"]
+    return table
 
 
-def _sums(record: FrameRecord, labels: Any, image: Image) -> np.ndarray:
-    ids = arranged(*at_time(labels, image.label_axes, record.time), SPATIAL).ravel()
-    values = arranged(*at_time(image.data, image.axes, record.time), "CZYX")
-    rows = pd.Index(record.ids).get_indexer(pd.Index(ids)) + 1
-    channels = values[: len(image.value_names)]
-    return np.column_stack(
-        [np.bincount(rows, c.ravel(), len(record.ids) + 1)[1:] for c in channels]
-    )
+def _value_in_each(frame: LabelFrame, array: Any, image: Image) -> np.ndarray:
+    pixels = arranged(*at_time(array, image.label_axes, frame.time), SPATIAL).ravel()
+    values = np.zeros(len(frame.ids), pixels.dtype)
+    values[frame.runs.regions] = pixels[frame.runs.ends - 1]
+    return values[1:]

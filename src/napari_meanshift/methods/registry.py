@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
+from napari_meanshift.methods.given_labels import given_label_stages
+from napari_meanshift.methods.objects.method import objects_stages
 from napari_meanshift.methods.palette.method import palette_stages
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.settings import Palette, Settings
+from napari_meanshift.model.settings import Objects, Palette, Settings, Tracking
 
 
 class Method(NamedTuple):
@@ -17,7 +19,11 @@ class Method(NamedTuple):
     has_classes: bool
 
 
-_METHODS: dict[type[Settings], Method] = {Palette: Method(palette_stages, has_classes=True)}
+_METHODS: dict[type[Settings], Method] = {
+    Palette: Method(palette_stages, has_classes=True),
+    Objects: Method(objects_stages, has_classes=False),
+    Tracking: Method(given_label_stages, has_classes=False),
+}
 
 
 def method_for(settings: object) -> Method:

@@ -24,6 +24,21 @@ class Runs(NamedTuple):
     ends: np.ndarray
     regions: np.ndarray
 
+    @classmethod
+    def of(cls, labels: np.ndarray) -> tuple["Runs", np.ndarray]:
+        """Encode a ZYX label image. Also return each region's label, ascending from 0."""
+        rows = labels.reshape(-1, labels.shape[-1])
+        is_last = np.ones(rows.shape, bool)
+        np.not_equal(rows[:, 1:], rows[:, :-1], out=is_last[:, :-1])
+        last = np.flatnonzero(is_last)
+        values, regions = np.unique(np.append(rows.ravel()[last], False), return_inverse=True)
+        if values.dtype.kind != "b" and (wrong := values[(values < 0) | (values % 1 != 0)]).size:
+            raise ValueError(
+                f"Labels are whole numbers, with 0 for background, but one is {wrong[0]}. Pass a "
+                "label image; to make one from intensities, use ms.segment."
+            )
+        return cls((last + 1).astype(np.uint32), regions[:-1].astype(np.uint32)), values
+
 
 class Centers(NamedTuple):
     """The classes of one frame: numbers, and centres in Luv or else in the data's units."""

@@ -9,13 +9,13 @@ from napari_meanshift.model.partition import Centers
 
 
 class FrameRecord(NamedTuple):
-    """One frame's regions (an entry each, without the masked one) and how they were found."""
+    """One frame's regions (without the masked one), their mothers, and how they were found."""
 
     time: int
     ids: np.ndarray
     classes: np.ndarray
     sizes: np.ndarray
-    centroids: np.ndarray
+    parents: Mapping[int, int]
     centers: Centers | None
     resolved: Mapping[str, Any]
     counts: Mapping[str, int]

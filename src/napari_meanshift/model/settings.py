@@ -2,10 +2,11 @@
 
 import difflib
 import math
+from numbers import Integral
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from napari_meanshift.model.units import DEFAULT_LENGTH_UNIT, PIXEL_UNITS, convert, split_quantity
 
@@ -163,3 +164,82 @@ class Smoothing(Settings):
         title="Tolerance",
         description="A pixel stops after a step shorter than this, in bandwidths.",
     )
+
+
+_MaxGap = Annotated[
+    int,
+    Field(
+        ge=0,
+        le=100,
+        title="Longest gap",
+        description="For how many frames a cell may be missing and still keep its id.",
+    ),
+]
+_MaxDistance = Annotated[
+    Length,
+    Field(
+        title="Longest step",
+        description="How far a cell can move between frames: in pixels along X, or with a unit. "
+        "By default, two of its own diameters.",
+    ),
+]
+_Divisions = Annotated[
+    bool,
+    Field(
+        title="Divisions",
+        description="Where one cell becomes two, give both new ids and record their parent.",
+    ),
+]
+
+
+class Tracking(Settings):
+    """Link the objects of a label stack over time, across gaps and through divisions."""
+
+    max_gap: _MaxGap = 2
+    max_distance: _MaxDistance = None
+    divisions: _Divisions = True
+
+
+class Objects(Settings):
+    """Outline cells or nuclei, keep them apart, and follow them over time."""
+
+    diameter: Length = Field(
+        default=None,
+        title="Diameter",
+        description='Width of a typical object: in pixels along X, or with a unit, as in "12 um".',
+    )
+    polarity: Literal["auto", "bright", "dark"] = Field(
+        default="auto",
+        title="Polarity",
+        description="Whether objects are brighter than the background, or darker.",
+    )
+    noise: float | None = Field(
+        default=None,
+        gt=0,
+        allow_inf_nan=False,
+        title="Noise",
+        description="Standard deviation of the background's pixels, in the data's units.",
+    )
+    sensitivity: float = Field(
+        default=0.5,
+        ge=0,
+        le=1,
+        title="Sensitivity",
+        description="Raise it to find fainter objects, and lower it to be rid of false ones.",
+    )
+    channels: Annotated[
+        tuple[int | str, ...] | None,
+        BeforeValidator(lambda given: (given,) if isinstance(given, Integral | str) else given),
+    ] = Field(
+        default=None,
+        min_length=1,
+        title="Channels",
+        description="The channels to find objects in, by name or by number from 0. By default, "
+        "all. The table measures all either way.",
+    )
+    max_gap: _MaxGap = 2
+    max_distance: _MaxDistance = None
+    divisions: _Divisions = True
+
+
+FOLLOW_CELLS = (Objects, Tracking)

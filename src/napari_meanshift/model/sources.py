@@ -37,6 +37,14 @@ def pixels_of(source: Any) -> Any:
     return source if hasattr(source, "shape") else np.asarray(source)
 
 
+def named_axes(source: Any) -> str | None:
+    """Return the axes that an Image, layer or xarray names for itself, if it does."""
+    if isinstance(source, Image):
+        return source.axes
+    names = source.axis_labels if _is_layer(source) else getattr(source, "dims", None)
+    return None if names is None else axes_from_names(names)
+
+
 def _is_layer(source: Any) -> bool:
     return hasattr(source, "multiscale") and hasattr(source, "axis_labels")
 

@@ -19,25 +19,27 @@ _GUESSES = {2: "YX", 3: "TYX", 4: "TZYX", 5: "TZCYX"}
 _LEGEND = "T is time, Z depth, C channels."
 
 
-def suggest_axes(layer: ImageLayer) -> tuple[str, bool]:
+def suggest_axes(layer: Layer) -> tuple[str, bool]:
     """Return a layer's axes, and whether they are a guess for want of axis labels."""
     if source := source_of(layer):
         return source.guessed_axes(), UNKNOWN in source.axes
     labels = layer.axis_labels
     known = axes_from_names(labels) or axes_from_names([*labels[:-2], "y", "x"])
-    return (known or _GUESSES.get(layer.ndim, "")) + ("C" if layer.rgb else ""), known is None
+    is_rgb = isinstance(layer, ImageLayer) and layer.rgb
+    return (known or _GUESSES.get(layer.ndim, "")) + ("C" if is_rgb else ""), known is None
 
 
 class Inputs:
     """Controls that follow the viewer's layers, and keep their choice through a renaming."""
 
-    def __init__(self, viewer: ViewerModel) -> None:
-        self._described: ImageLayer | None = None
+    def __init__(self, viewer: ViewerModel, kind: type[Layer] = ImageLayer) -> None:
+        self._kind = kind
+        self._described: Layer | None = None
         self.image = ComboBox(
             name="image",
-            label="Image",
+            label=kind.__name__,
             tooltip="The layer to work on.",
-            choices=lambda _: _named_layers(viewer, ImageLayer),
+            choices=lambda _: _named_layers(viewer, kind),
         )
         self.axes = LineEdit(
             name="axes", label="Axes", tooltip=f"One letter for each dimension. {_LEGEND}"
@@ -52,11 +54,15 @@ class Inputs:
         self.controls = [self.image, self.axes, self.hint, self.mask]
         self.image.changed.connect(self._describe_image)
         self._describe_image()
-        if isinstance(active := viewer.layers.selection.active, ImageLayer):
+        if isinstance(active := viewer.layers.selection.active, kind):
             self.image.value = active
 
     def read(self) -> tuple[Image, Any]:
         """Return the chosen image, and the pixels of the mask or None."""
+        if self.image.value is None and self._kind is Labels:
+            raise ValueError(
+                "There is no Labels layer. Open one, or make one with Layers > Segment."
+            )
         if self.image.value is None:
             raise ValueError("There is no image. Open one, or try File > Open Sample > Mean shift.")
         image = calibrated(as_image(self.image.value, self.axes.value))

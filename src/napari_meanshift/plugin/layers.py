@@ -1,12 +1,15 @@
 """Results as napari layers. This needs no Qt, so it works on a ViewerModel too."""
 
+import re
+
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image as ImageLayer
-from napari.layers import Labels, Layer
+from napari.layers import Labels, Layer, Tracks
 
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.settings import FOLLOW_CELLS
 from napari_meanshift.model.sources import pixels_of
 from napari_meanshift.plugin import placement
 
@@ -24,8 +27,8 @@ def add_layers(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
     Returns
     -------
     list of napari.layers.Layer
-        The new layers: first the labels, which are on top, and then, for ``Palette``, the
-        classes, which are hidden. Existing layers are never changed.
+        The new layers: first the labels; then, for ``Palette``, the classes, which are hidden
+        below them; or, for cells over time, their tracks. Existing layers are never changed.
 
     Examples
     --------
@@ -35,13 +38,34 @@ def add_layers(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
     """
     image = result.image
     source = image.layer if image.layer is not None else _layer_showing(viewer, image)
-    layers: list[Layer] = [_labels_layer(result.labels, "labels", image, source)]
+    labels = _labels_layer(
+        result.labels, "labels" if result.has_intensities else "tracked", image, source
+    )
+    layers: list[Layer] = [labels]
     if result.classes is not None:
         layers.append(_labels_layer(result.classes, "classes", image, source))
         layers[-1].visible = False
     for layer in reversed(layers):
         viewer.add_layer(layer)
+    if (
+        isinstance(result.settings, FOLLOW_CELLS)
+        and (tracks := _tracks_layer(result, labels)) is not None
+    ):
+        layers.append(viewer.add_layer(tracks))
+        viewer.layers.selection.active = labels
     return layers
+
+
+def _tracks_layer(result: Segmentation, labels: Labels) -> Tracks | None:
+    """Return the tracks, unless napari cannot show them: it needs time first, of 3 or 4 axes."""
+    if result.axes[0] != "T" or labels.ndim > 4 or not len(rows := result.tracks):
+        return None
+    if labels.ndim > len(result.axes):
+        rows = np.insert(rows, 1 + result.image.axes.index("C"), 0, axis=1)
+    ids = set(rows[:, 0].astype(int).tolist())
+    graph = {child: [mother] for child, mother in result.lineage.items() if {child, mother} <= ids}
+    name = re.sub(r"(labels|tracked)( \[\d+\])?$", "tracks", labels.name)
+    return Tracks(rows, graph=graph, name=name, **placement.like(labels))
 
 
 def _layer_showing(viewer: ViewerModel, image: Image) -> ImageLayer | None:

@@ -6,6 +6,8 @@ from typing import Any
 
 from magicgui.widgets import Container, ProgressBar, PushButton, Widget
 from napari.components import ViewerModel
+from napari.layers import Image as ImageLayer
+from napari.layers import Layer
 from qtpy.QtCore import QTimer
 
 from napari_meanshift.model.image import Image
@@ -34,6 +36,8 @@ class MethodPanel(Container[Widget]):
         Called on a worker thread as ``compute(image, settings, mask=..., progress=...)``.
     present
         Called on the GUI thread as ``present(viewer, image, result)`` to add the layers.
+    kind
+        The kind of layer to work on.
 
     """
 
@@ -43,13 +47,14 @@ class MethodPanel(Container[Widget]):
         model: type[Settings],
         compute: Callable[..., Any],
         present: Callable[[ViewerModel, Image, Any], object],
+        kind: type[Layer] = ImageLayer,
     ) -> None:
         self._viewer = viewer
         self._compute = compute
         self._present = present
         self._run: tuple[Job[Any], Image] | None = None
 
-        self.inputs = Inputs(viewer)
+        self.inputs = Inputs(viewer, kind)
         self.form = SettingsForm(model)
         self.run_button = PushButton(text="Run")
         self.cancel_button = PushButton(text="Cancel")

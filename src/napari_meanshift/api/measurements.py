@@ -1,0 +1,120 @@
+"""Measures the regions of any label array that lies on an image."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_meanshift.kernels.moments import PIXEL_VARIANCE, region_moments
+from napari_meanshift.kernels.runs import sizes_and_centroids
+from napari_meanshift.model.axes import SPATIAL, arranged, at_time, without
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.partition import Runs
+
+Columns = dict[str, np.ndarray]
+
+_SECOND_MOMENTS = np.array([[4, 7, 8], [7, 5, 9], [8, 9, 6]])
+_DIRECTIONS = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])  # YX, in order of angle
+
+
+class LabelFrame(NamedTuple):
+    """One time point of a label array, with the label of each region from region 0."""
+
+    time: int
+    runs: Runs
+    ids: np.ndarray
+
+
+def label_frames(labels: Any, image: Image) -> Iterator[LabelFrame]:
+    """Read a possibly lazy label array, one time point at a time."""
+    for time in range(image.size("T")):
+        runs, ids = Runs.of(arranged(*at_time(labels, image.label_axes, time), SPATIAL))
+        yield LabelFrame(time, runs, ids.astype(np.int64))
+
+
+def measure_tracks(labels: Any, image: Image, first_frame: int = 0) -> np.ndarray:
+    """Return rows of id, frame and centroid in pixels, sorted by id and then frame."""
+    columns = [SPATIAL.index(axis) for axis in without(image.label_axes, "T")]
+    parts = []
+    for time, runs, ids in label_frames(labels, image):
+        _, centroids = sizes_and_centroids(*runs, len(ids), *image.shape_of("YX"))
+        frames = np.full(len(ids), first_frame + time)
+        parts.append(np.column_stack((ids, frames, centroids[:, columns]))[1:])
+    rows = np.concatenate(parts)
+    return rows[np.argsort(rows[:, 0], kind="stable")]
+
+
+def measure_geometry(frame: LabelFrame, image: Image) -> Columns:
+    """Give each region's size, place and shape, in the unit of the spacing along X."""
+    axes = [i for i, axis in enumerate(SPATIAL) if axis in image.axes]
+    extended = [i for i in axes if i > 0 or image.size("Z") > 1]
+    sides = np.array(image.voxel_shape) * image.spacing.get("X", image.spacing.get("Y", 1.0))
+    regions = np.repeat(frame.runs.regions, _lengths(frame.runs)).view(np.int32)
+    regions = regions.reshape(image.shape_of(SPATIAL))
+    moments, boxes = (part[1:] for part in region_moments(regions, len(frame.ids)))
+    pixels = moments[:, 0]
+    means = moments / pixels[:, np.newaxis]
+    centroids = means[:, 1:4]
+
+    columns = {"pixels": pixels.astype(np.int64), "size": pixels * sides[axes].prod()}
+    columns |= {SPATIAL[i].lower(): centroids[:, i] * sides[i] for i in axes}
+    for end, name in enumerate(("min", "max")):
+        columns |= {f"{SPATIAL[i].lower()}_{name}": boxes[:, end, i] * sides[i] for i in axes}
+
+    covariance = means[:, _SECOND_MOMENTS] - centroids[:, :, None] * centroids[:, None, :]
+    covariance = (covariance + PIXEL_VARIANCE * np.eye(3)) * np.outer(sides, sides)
+    variances = np.linalg.eigvalsh(covariance[:, extended][:, :, extended])
+    lengths = 2 * np.sqrt((len(extended) + 2) * variances)
+    size = pixels * sides[extended].prod()
+    is_flat = len(extended) == 2
+    columns |= {
+        "diameter": np.sqrt(size * 4 / math.pi) if is_flat else np.cbrt(size * 6 / math.pi),
+        "major_axis": lengths[:, -1],
+        "minor_axis": lengths[:, 0],
+        "eccentricity": np.sqrt(1 - variances[:, 0] / variances[:, -1]),
+    }
+    if is_flat:
+        perimeter = _perimeters(regions[0], len(frame.ids), sides[1:])
+        columns |= {"perimeter": perimeter, "circularity": 4 * math.pi * size / perimeter**2}
+    return columns
+
+
+def measure_intensities(frame: LabelFrame, image: Image) -> Columns:
+    """Give each region's mean, deviation, least, greatest and total value in each channel."""
+    channels = arranged(*at_time(image.data, image.axes, frame.time), "CZYX")
+    regions, lengths, count = frame.runs.regions, _lengths(frame.runs), len(frame.ids)
+    starts = frame.runs.ends - lengths
+    pixels = np.maximum(np.bincount(regions, lengths, count), 1)
+    statistics: dict[str, Columns] = {name: {} for name in ("mean", "std", "min", "max", "total")}
+    for name, channel in zip(image.value_names, channels, strict=False):
+        values = np.asarray(channel, np.float64).ravel()
+        with np.errstate(invalid="ignore", over="ignore"):  # the background may hold anything
+            total = np.bincount(regions, np.add.reduceat(values, starts), count)
+            squares = (values - np.repeat((total / pixels)[regions], lengths)) ** 2
+            variance = np.bincount(regions, np.add.reduceat(squares, starts), count) / pixels
+            least, greatest = np.full(count, np.inf), np.full(count, -np.inf)
+            np.minimum.at(least, regions, np.minimum.reduceat(values, starts))
+            np.maximum.at(greatest, regions, np.maximum.reduceat(values, starts))
+        found = total / pixels, np.sqrt(variance), least, greatest, total
+        for (statistic, columns), column in zip(statistics.items(), found, strict=True):
+            columns[f"{statistic}_{name}"] = column[1:]
+    return {name: column for columns in statistics.values() for name, column in columns.items()}
+
+
+def _lengths(runs: Runs) -> np.ndarray:
+    return np.diff(runs.ends.astype(np.int64), prepend=0)
+
+
+def _perimeters(plane: np.ndarray, count: int, sides: np.ndarray) -> np.ndarray:
+    """Apply Crofton's formula: count how often lines in four directions enter each region."""
+    steps = _DIRECTIONS * sides
+    angles = np.arctan2(*steps.T)
+    sectors = (np.roll(angles, -1) - np.roll(angles, 1)) % math.pi / 2
+    weights = sectors * sides.prod() / np.hypot(*steps.T)
+    padded, (height, width) = np.pad(plane, 1), plane.shape
+    perimeters = np.zeros(count)
+    for (dy, dx), weight in zip(_DIRECTIONS, weights, strict=True):
+        neighbors = padded[1 + dy : 1 + dy + height, 1 + dx : 1 + dx + width]
+        perimeters += weight * np.bincount(plane[plane != neighbors], minlength=count)
+    return perimeters[1:]

@@ -1,0 +1,1 @@
+"""Cells: found, outlined and kept apart."""

@@ -1,0 +1,134 @@
+"""A grid scaled to the objects, with filters whose sizes are given in diameters."""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_meanshift.kernels.neighborhood import GREATEST, LEAST, SUM, combine_neighbors
+from napari_meanshift.kernels.resample import block_means, enlarge
+
+Triple = tuple[int, int, int]
+_Footprint = tuple[np.ndarray, np.ndarray]
+
+_NARROWEST_BLUR = 0.3  # in blocks; a narrower one changes next to nothing
+
+
+class Lattice(NamedTuple):
+    """Blocks of a finer grid.
+
+    Attributes
+    ----------
+    factors
+        The ZYX size of a block, in pixels of the finer grid.
+    shape
+        The number of blocks along each axis.
+    steps
+        The sides of a block in diameters, and infinite along an axis of length one.
+
+    """
+
+    factors: Triple
+    shape: Triple
+    steps: tuple[float, float, float]
+
+    @classmethod
+    def over(cls, shape: tuple[int, ...], steps: tuple[float, ...], across: float) -> "Lattice":
+        """Group pixels with sides `steps` so that a diameter spans about `across` blocks."""
+        axes = []
+        for length, step in zip(shape, steps, strict=True):
+            factor = min(max(round(1 / (across * step)), 1), length)
+            blocks = -(-length // factor)
+            axes.append((factor, blocks, step * factor if blocks > 1 else math.inf))
+        return cls(*zip(*axes, strict=True))
+
+    @property
+    def dimensions(self) -> int:
+        """The number of axes that are longer than one block."""
+        return sum(map(math.isfinite, self.steps))
+
+    @property
+    def sides(self) -> np.ndarray:
+        """The `steps`, with zero for infinity."""
+        return np.array([step if math.isfinite(step) else 0.0 for step in self.steps])
+
+    @property
+    def typical_size(self) -> float:
+        """The blocks in a ball of one diameter, as far as the grid can hold it."""
+        spans = np.minimum(1 / np.array(self.steps), self.shape)
+        return float(
+            (1, 1, math.pi / 4, math.pi / 6)[self.dimensions] * np.maximum(spans, 1).prod()
+        )
+
+    def means(self, finer: np.ndarray, offset: float = 0.0) -> np.ndarray:
+        """Average a volume on the finer grid over each block, less `offset`."""
+        frozen = finer.view()
+        frozen.flags.writeable = False  # as frames are; Numba compiles for each kind
+        return block_means(frozen, self.factors, offset)
+
+    def enlarge(self, volume: np.ndarray, shape: Triple) -> np.ndarray:
+        """Interpolate a volume back to the finer grid, which has that `shape`."""
+        return enlarge(volume, self.factors, shape)
+
+    def noise_gain(self, sigma: float) -> float:
+        """Return the share of the finer grid's white noise that `means` and `blur` leave."""
+        gains = [np.linalg.norm(_bell(0, sigma / step)[1]) for step in self.steps]
+        return float(np.prod(gains) / math.sqrt(math.prod(self.factors)))
+
+    def blur(self, volume: np.ndarray, sigma: float) -> np.ndarray:
+        """Apply a Gaussian."""
+        for axis, step in enumerate(self.steps):
+            offsets, weights = _bell(axis, sigma / step)
+            if len(weights) > 1:
+                volume = combine_neighbors(volume, offsets, weights, SUM)
+        return volume
+
+    def dilate(self, volume: np.ndarray, radius: float) -> np.ndarray:
+        """Take the greatest value in a ball."""
+        return combine_neighbors(volume, *_ball(self.steps, radius), GREATEST)
+
+    def erode(self, volume: np.ndarray, radius: float) -> np.ndarray:
+        """Take the least value in a ball."""
+        return combine_neighbors(volume, *_ball(self.steps, radius), LEAST)
+
+    def open_box(self, volume: np.ndarray, radius: float) -> np.ndarray:
+        """Remove the peaks that a box does not fit into."""
+        for operation in (LEAST, GREATEST):
+            for axis, step in enumerate(self.steps):
+                if reach := round(radius / step):
+                    volume = combine_neighbors(volume, *_line(axis, reach), operation)
+        return volume
+
+    def depth(self, inside: np.ndarray, limit: float) -> np.ndarray:
+        """Measure each pixel's distance to the nearest that is not `inside`, up to a limit."""
+        squared = inside * np.float32(limit**2)
+        for axis, step in enumerate(self.steps):
+            if reach := int(limit / step):
+                offsets, _ = _line(axis, reach)
+                costs = ((offsets[:, axis] * step) ** 2).astype(np.float32)
+                squared = combine_neighbors(squared, offsets, costs, LEAST)
+        return np.asarray(np.sqrt(squared))
+
+
+@lru_cache(maxsize=256)
+def _line(axis: int, reach: int) -> _Footprint:
+    offsets = np.zeros((2 * reach + 1, 3), np.int64)
+    offsets[:, axis] = np.arange(-reach, reach + 1)
+    return offsets, np.zeros(len(offsets), np.float32)
+
+
+@lru_cache(maxsize=256)
+def _bell(axis: int, sigma: float) -> _Footprint:
+    offsets, _ = _line(axis, math.ceil(2.5 * sigma) if sigma > _NARROWEST_BLUR else 0)
+    weights = np.exp(-0.5 * (offsets[:, axis] / max(sigma, _NARROWEST_BLUR)) ** 2)
+    return offsets, (weights / weights.sum()).astype(np.float32)
+
+
+@lru_cache(maxsize=256)
+def _ball(steps: tuple[float, ...], radius: float) -> _Footprint:
+    sides = np.minimum(steps, 2 * radius)
+    reach = (radius / sides).astype(np.int64)
+    offsets = np.argwhere(np.ones(2 * reach + 1)) - reach
+    offsets = np.ascontiguousarray(offsets[np.linalg.norm(offsets * sides, axis=1) <= radius])
+    return offsets, np.zeros(len(offsets), np.float32)

@@ -1,0 +1,137 @@
+"""Splits the foreground into objects: pixels climb to modes, and shallow passes join the modes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_meanshift.kernels.clumps import MergeRule, merge_modes
+from napari_meanshift.kernels.modes import climb, passes
+from napari_meanshift.kernels.moments import region_moments
+from napari_meanshift.methods.objects.foreground import Foreground
+from napari_meanshift.methods.objects.lattice import Lattice
+
+SMALLEST = 0.08  # object, as a share of the typical one's size
+
+# Lengths are in diameters.
+_DEEPEST = 0.8
+_BANDWIDTH = 0.07
+_DIP, _PER_MISFIT, _PER_DOUBLING, _MEMORY = 0.25, 2.0, 0.1, 0.1
+_KEPT_SIZE = 0.75  # cells that merge into less than this share of their sizes are not all there
+_RESPLIT_STEPS = 5
+_OUTSIDE = 1e-3
+
+
+class Basins(NamedTuple):
+    """The foreground and a rim around it, divided among the modes of its depth and brightness.
+
+    Attributes
+    ----------
+    labels
+        Each block's mode, from 1.
+    inside, depths
+        Whether each block is foreground, and how far from the background.
+    peaks, moments
+        The height of each mode, and the moments of its foreground.
+    pairs, crossings
+        Neighbouring modes and the pass between them, from the highest pass down.
+
+    """
+
+    labels: np.ndarray
+    inside: np.ndarray
+    depths: np.ndarray
+    peaks: np.ndarray
+    moments: np.ndarray
+    pairs: np.ndarray
+    crossings: np.ndarray
+
+
+class Cells(NamedTuple):
+    """Objects with their rims: the labels, and for each from 0 its moments and its standing.
+
+    A cell is `established` once it has been seen clear of its neighbours.
+    """
+
+    labels: np.ndarray
+    moments: np.ndarray
+    established: np.ndarray
+
+    def at(self, moments: np.ndarray) -> np.ndarray:
+        """Return the label under the centroid of each of some other regions."""
+        centroids = moments[:, 1:4] / np.maximum(moments[:, :1], 1)
+        found = self.labels[tuple(centroids.round().astype(np.int64).T)]
+        return np.where(moments[:, 0] > 0, found, 0)
+
+
+def find_basins(heights: np.ndarray, foreground: Foreground, lattice: Lattice) -> Basins:
+    """Let pixels climb a map that dips both at necks and along dark seams."""
+    inside, plateaus = foreground
+    depths = lattice.depth(inside, _DEEPEST)
+    brightness = np.clip(heights / np.maximum(plateaus, 1e-3), 0.05, 1)
+    relief = lattice.blur(depths * brightness, _BANDWIDTH)
+    relief *= np.maximum(inside, np.float32(_OUTSIDE))
+    labels, peaks = climb(relief)
+    pairs, crossings = passes(labels, relief, len(peaks))
+    order = np.argsort(-crossings, kind="stable")
+    moments, _ = region_moments(labels * inside, len(peaks))
+    return Basins(labels, inside, depths, peaks, moments, pairs[order], crossings[order])
+
+
+def join_basins(basins: Basins, lattice: Lattice, before: Cells | None) -> Cells:
+    """Form objects, leaning towards those of the frame `before`."""
+    typical = lattice.typical_size
+    rule = MergeRule(
+        _DIP, _PER_MISFIT, _PER_DOUBLING, _MEMORY, typical, SMALLEST * typical, lattice.shape[0] > 1
+    )
+    owners = np.zeros(len(basins.peaks), np.int32) if before is None else before.at(basins.moments)
+    roots = merge_modes(basins.pairs, basins.crossings, basins.peaks, basins.moments, owners, rule)
+    roots, numbers = np.unique(roots, return_inverse=True)
+    moments = np.zeros((len(roots), basins.moments.shape[1]))
+    np.add.at(moments, numbers, basins.moments)
+
+    peaks = np.zeros(len(roots), np.float32)
+    np.maximum.at(peaks, numbers, basins.peaks)
+    sides = numbers[basins.pairs]
+    touching = (sides[:, 0] != sides[:, 1]) & (basins.crossings > 0.3 * peaks[sides].min(axis=1))
+    is_clear = np.bincount(sides[touching].ravel(), minlength=len(roots)) == 0
+    cells = Cells(numbers.astype(np.int32).take(basins.labels), moments, is_clear)
+    return cells if before is None else _keep_apart(cells, basins.inside, before, lattice)
+
+
+def _keep_apart(cells: Cells, inside: np.ndarray, before: Cells, lattice: Lattice) -> Cells:
+    """Divide each object that holds the centres of several established cells among them."""
+    heirs = cells.at(before.moments) * before.established
+    counts = np.bincount(heirs, minlength=len(cells.moments))
+    held = np.bincount(heirs, before.moments[:, 0], len(counts))
+    sizes = cells.moments[:, 0]
+    kept = (sizes > _KEPT_SIZE * held) & (sizes > 0)
+    established = [cells.established | (kept & (counts > 0) & (held > _KEPT_SIZE * sizes))]
+    if not len(merged := np.flatnonzero(kept[1:] & (counts[1:] > 1)) + 1):
+        return cells._replace(established=established[0])
+
+    labels, total = cells.labels, len(counts)
+    _, boxes = region_moments(labels, total)
+    order = np.argsort(heirs, kind="stable")
+    for label, end in zip(merged, np.cumsum(counts)[merged], strict=True):
+        earlier = before.moments[order[end - counts[label] : end]]
+        box = tuple(slice(first, last + 1) for first, last in boxes[label].T)
+        own = labels[box] == label
+        points = (np.argwhere(own) + boxes[label, 0]) * lattice.sides
+        parts = _shift_centers(points, inside[box][own], earlier, lattice)
+        labels[box][own] = np.where(parts == 0, label, total + parts - 1)
+        total += len(earlier) - 1
+    established.append(np.ones(total - len(counts), bool))
+    return Cells(labels, region_moments(labels * inside, total)[0], np.concatenate(established))
+
+
+def _shift_centers(
+    points: np.ndarray, counted: np.ndarray, earlier: np.ndarray, lattice: Lattice
+) -> np.ndarray:
+    """Move earlier centres to the means of the points that each wins; return each point's."""
+    centers = earlier[:, 1:4] / earlier[:, :1] * lattice.sides
+    radii = 0.5 * (earlier[:, 0] / lattice.typical_size) ** (1 / lattice.dimensions)
+    for _ in range(_RESPLIT_STEPS):
+        parts = (((points[:, np.newaxis] - centers) ** 2).sum(axis=2) - radii**2).argmin(axis=1)
+        for part in np.unique(parts[counted]):
+            centers[part] = points[counted & (parts == part)].mean(axis=0)
+    return np.asarray(parts)

@@ -1,0 +1,26 @@
+"""Robust figures for sets of pixels and objects."""
+
+import numpy as np
+
+
+def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
+    """Return the value below which half of the weight lies."""
+    order = np.argsort(values)
+    totals = np.cumsum(weights[order], dtype=np.float64)
+    return float(values[order[np.searchsorted(totals, totals[-1] / 2)]])
+
+
+def group_quantiles(
+    groups: np.ndarray, values: np.ndarray, count: int, shares: tuple[float, ...]
+) -> np.ndarray:
+    """Give a row of quantiles for each share, over groups below `count`. Empty groups get 0."""
+    sizes = np.bincount(groups, minlength=count)
+    if not len(values):
+        return np.zeros((len(shares), count))
+    least = values.min()
+    # The bits of floats from zero up sort as the floats do, so one sort orders all groups.
+    keys = groups.astype(np.int64) << 32 | (values - least).view(np.int32)
+    keys.sort()
+    ranks = np.cumsum(sizes) - sizes + np.round(np.outer(shares, sizes - 1)).astype(np.int64)
+    found = keys.take(ranks, mode="clip").astype(np.int32).view(np.float32) + least
+    return np.where(sizes > 0, found, 0.0)

@@ -1,0 +1,232 @@
+"""Follows cells from frame to frame, across gaps and through divisions."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.spatial import KDTree
+
+from napari_meanshift.kernels.matching import Shapes
+from napari_meanshift.kernels.runs import overlaps, sizes_and_centroids
+from napari_meanshift.model.partition import Partition, Runs
+
+# A cost of 1 is a step of one reach, which is two of the cell's widths unless the user sets it.
+_REACH_IN_WIDTHS = 2.0
+_CANDIDATES = 5
+_OVERLAP_COST = 0.5  # of sharing no pixel
+_SIZE_COST = 0.3  # of a change by a factor of e
+_GAP_COST = 0.15  # of each frame missed
+_BREAK_COST = 1.7  # of ending one track and starting another
+_DIVISION_GAIN = 0.5  # how much worse than its one-daughter link a division may fit
+_COST_STEPS = 10_000  # whole-number costs make ties exact
+_MOMENTUM = 0.6
+_STAGE_JUMP = 0.1  # in reaches
+
+
+class _Tracks(NamedTuple):
+    """One entry for each cell. Places are physical; `missed` counts the frames of a gap."""
+
+    ids: np.ndarray
+    places: np.ndarray
+    velocities: np.ndarray
+    sizes: np.ndarray
+    missed: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> "_Tracks":
+        return _Tracks(*(column[chosen] for column in self))
+
+
+class _Links(NamedTuple):
+    old: np.ndarray
+    new: np.ndarray
+    costs: np.ndarray
+
+
+class CellLinker:
+    """Gives each cell an id for life, and its daughters new ones. It never looks ahead.
+
+    Parameters
+    ----------
+    shape, voxel_shape
+        The ZYX size of a frame, and the sides of a voxel in pixels along X.
+    max_gap
+        For how many frames a cell may be missing.
+    max_distance
+        The longest step, in pixels along X, or None for two of the cell's widths.
+    divisions
+        Whether cells divide.
+
+    Attributes
+    ----------
+    parents
+        The mother's id for each daughter's id so far.
+
+    """
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        voxel_shape: tuple[float, float, float],
+        max_gap: int,
+        max_distance: float | None = None,
+        divisions: bool = True,
+    ) -> None:
+        self._shape, self._voxel = shape, np.array(voxel_shape)
+        self._max_gap, self._max_distance, self._divisions = max_gap, max_distance, divisions
+        nowhere, none = np.empty((0, 3)), np.empty(0, np.int32)
+        self._tracks = _Tracks(none, nowhere, nowhere, np.empty(0), none)
+        self._runs: Runs | None = None
+        self._present = np.empty(0, np.int64)  # the last frame's regions, which lead `_tracks`
+        self._highest_id = 0
+        self.parents: dict[int, int] = {}
+
+    def link(self, partition: Partition) -> tuple[np.ndarray, Shapes]:
+        """Take the next frame; return the id and the shape of each region, from region 0."""
+        count = len(partition.classes)
+        sizes, centroids = sizes_and_centroids(*partition.runs, count, *self._shape[1:])
+        present = np.flatnonzero(sizes[1:]) + 1
+        places, blank = centroids[present] * self._voxel, np.zeros(len(present), np.int32)
+        old = self._tracks
+        new = _Tracks(blank.copy(), places, np.zeros_like(places), sizes[present], blank)
+
+        ended = np.zeros(len(old.ids), bool)
+        mothers = np.zeros(len(present), np.int32)
+        if len(old.ids) and len(present):
+            links, drift = self._match(new, self._shared(partition.runs, count, present))
+            old = old._replace(places=old.places + drift)
+            ended[links.old] = True
+            if self._divisions:
+                for mother, first, second in self._find_divisions(old, new, links):
+                    mothers[[first, second]] = old.ids[mother]
+            before, after, _ = (column[mothers[links.new] == 0] for column in links)
+            new.ids[after] = old.ids[before]
+            steps = (places[after] - old.places[before]) / (1 + old.missed[before, np.newaxis])
+            new.velocities[after] = (steps + old.velocities[before]) / 2
+
+        born = np.flatnonzero(new.ids == 0)
+        new.ids[born] = self._highest_id + 1 + np.arange(len(born))
+        self._highest_id += len(born)
+        is_daughter = mothers > 0
+        self.parents.update(
+            zip(new.ids[is_daughter].tolist(), mothers[is_daughter].tolist(), strict=True)
+        )
+        waiting = old._replace(missed=old.missed + 1).where(~ended & (old.missed < self._max_gap))
+        self._tracks = _Tracks(*map(np.concatenate, zip(new, waiting, strict=True)))
+        self._runs, self._present = partition.runs, present
+        ids = np.zeros(count, np.int32)
+        ids[present] = new.ids
+        return ids, Shapes(partition.classes, sizes, centroids)
+
+    def _shared(self, runs: Runs, count: int, present: np.ndarray) -> np.ndarray:
+        """List the overlaps with the last frame as rows of track, cell and pixels."""
+        assert self._runs is not None
+        pairs = overlaps(*self._runs, self._present.max(initial=0) + 1, *runs, count)
+        before, after, pixels = pairs[(pairs[:, 0] > 0) & (pairs[:, 1] > 0)].T
+        return np.column_stack(
+            (np.searchsorted(self._present, before), np.searchsorted(present, after), pixels)
+        )
+
+    def _reach(self, sizes: np.ndarray) -> np.ndarray:
+        if self._max_distance is not None:
+            return np.full(len(sizes), self._max_distance)
+        return np.asarray(_REACH_IN_WIDTHS * self._widths(sizes))
+
+    def _widths(self, sizes: np.ndarray) -> np.ndarray:
+        if self._shape[0] > 1:
+            return np.asarray(np.cbrt(sizes * self._voxel.prod() * 6 / math.pi))
+        return np.asarray(np.sqrt(sizes * self._voxel[1] * 4 / math.pi))
+
+    def _match(self, new: _Tracks, shared: np.ndarray) -> tuple[_Links, np.ndarray]:
+        """Link one to one, and again if that shows the whole field to have moved."""
+        old, drift = self._tracks, np.zeros(3)
+        expected = old.places + _MOMENTUM * old.velocities * (1 + old.missed[:, np.newaxis])
+        links = _assign(self._candidates(expected, new, shared), len(old.ids), len(new.ids))
+        if len(links.old) >= _CANDIDATES:
+            errors = new.places[links.new] - expected[links.old]
+            common = np.median(errors, axis=0)
+            if np.linalg.norm(common) > _STAGE_JUMP * np.median(self._reach(old.sizes)):
+                drift = common
+                candidates = self._candidates(expected + drift, new, shared[:0])
+                links = _assign(candidates, len(old.ids), len(new.ids))
+        return links, drift
+
+    def _candidates(self, expected: np.ndarray, new: _Tracks, shared: np.ndarray) -> _Links:
+        old, count = self._tracks, len(new.ids)
+        tracks, cells = _nearest(expected, new.places)
+        overlapping = shared[:, 0] * count + shared[:, 1]
+        keys = np.unique(np.concatenate((tracks * count + cells, overlapping)))
+        before, after = np.divmod(keys, count)
+        pixels = np.zeros(len(keys))
+        pixels[np.searchsorted(keys, overlapping)] = shared[:, 2]
+
+        old_sizes, new_sizes, missed = old.sizes[before], new.sizes[after], old.missed[before]
+        reach = self._reach(np.maximum(old_sizes, new_sizes))
+        error = np.linalg.norm(new.places[after] - expected[before], axis=1)
+        # A cell that moves steadily, or was missing, is judged by where it should be by now.
+        would_share = np.maximum(1 - error / self._widths(old_sizes), 0) ** 2
+        overlap = np.maximum(pixels / (old_sizes + new_sizes - pixels), would_share)
+        costs = (
+            error / reach
+            + _OVERLAP_COST * (1 - overlap)
+            + _SIZE_COST * np.abs(np.log(new_sizes / old_sizes))
+            + _GAP_COST * missed
+        )
+        allowed = (error <= reach) & (costs < _BREAK_COST)
+        if self._max_distance is not None:
+            step = np.linalg.norm(new.places[after] - old.places[before], axis=1)
+            allowed &= step <= reach * (1 + missed)
+        return _Links(before[allowed], after[allowed], costs[allowed])
+
+    def _find_divisions(
+        self, old: _Tracks, new: _Tracks, links: _Links
+    ) -> list[tuple[int, int, int]]:
+        """Give an unexplained cell a mother, where she is better continued by two than by one.
+
+        Daughters are alike, hold about what their mother held, and lie either side of her.
+        """
+        is_orphan = np.ones(len(new.ids), bool)
+        is_orphan[links.new] = False
+        orphans = np.flatnonzero(is_orphan)
+        if not len(orphans) or not len(links.old):
+            return []
+        which, link = _nearest(new.places[orphans], old.places[links.old])
+        mother, first, second = links.old[link], links.new[link], orphans[which]
+        sizes = old.sizes[mother]
+        reach = self._reach(np.maximum(sizes, new.sizes[first] + new.sizes[second]))
+        middle = (new.places[first] + new.places[second]) / 2
+        off_center = np.linalg.norm(middle - old.places[mother], axis=1) / reach
+        step = np.linalg.norm(new.places[second] - old.places[mother], axis=1) / reach
+        unlike = np.abs(np.log(new.sizes[first] / new.sizes[second]))
+        growth = np.abs(np.log((new.sizes[first] + new.sizes[second]) / sizes))
+        costs = 2 * off_center + _SIZE_COST * (unlike + growth) + _GAP_COST * old.missed[mother]
+        gains = np.minimum(links.costs[link], _DIVISION_GAIN) * 1.5 - costs
+        possible = np.flatnonzero((gains > 0) & (step <= 1))
+
+        divisions, mothers, daughters = [], set(), set()
+        for i in possible[np.argsort(-gains[possible], kind="stable")]:
+            if mother[i] not in mothers and second[i] not in daughters:
+                mothers.add(mother[i])
+                daughters.add(second[i])
+                divisions.append((mother[i], first[i], second[i]))
+        return divisions
+
+
+def _nearest(points: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each point with the few nearest of `others`."""
+    count = min(_CANDIDATES, len(others))
+    _, found = KDTree(others).query(points, count)
+    return np.repeat(np.arange(len(points)), count), found.ravel()
+
+
+def _assign(candidates: _Links, tracks: int, cells: int) -> _Links:
+    """Choose the cheapest links, one to one, from candidates sorted by track and then cell."""
+    every = np.arange(tracks)  # each track may end, in a column of its own
+    rows = np.concatenate((candidates.old, every)).astype(np.int32)
+    columns = np.concatenate((candidates.new, cells + every)).astype(np.int32)
+    costs = np.concatenate((candidates.costs, np.full(tracks, _BREAK_COST)))
+    graph = csr_array((1 + np.round(costs * _COST_STEPS), (rows, columns)))
+    _, heirs = min_weight_full_bipartite_matching(graph)
+    chosen = heirs[candidates.old] == candidates.new
+    return _Links(*(column[chosen] for column in candidates))
