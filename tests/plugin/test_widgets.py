@@ -39,7 +39,7 @@ def cells():
 
 
 def test_the_widget_is_in_the_plugins_menu_too(viewer):
-    trigger(viewer, "Plugins", "Dominant colours")
+    trigger(viewer, "Plugins", "Mean shift", "Dominant colours")
     assert list(viewer.window.dock_widgets) == [showcase.DOCK_NAME]
 
 
