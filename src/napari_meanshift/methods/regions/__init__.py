@@ -1,0 +1,1 @@
+"""Coherent regions, grouped from the filtered image."""
