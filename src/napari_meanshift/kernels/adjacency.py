@@ -126,7 +126,7 @@ def distinct_pairs(first: np.ndarray, second: np.ndarray, regions: int) -> tuple
 @kernel
 def sum_rows(values: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
     """Add each row of `values` to its target among `count` rows; a target of `count` drops it."""
-    sums = np.zeros((count + 1, values.shape[1]), f32)
+    sums = np.zeros((count + 1, values.shape[1]))
     for i in range(len(values)):
         source, target = values[i], sums[targets[i]]
         for column in range(len(source)):

@@ -16,6 +16,13 @@ from napari_meanshift.kernels.grouping import (
 from napari_meanshift.methods.smoothing.planes import Planes, bands
 
 
+class Contacts(NamedTuple):
+    """Faces between regions: the pixel after each, along Z, Y and X; and the two regions of each."""
+
+    pixels: list[np.ndarray]
+    regions: tuple[np.ndarray, np.ndarray]
+
+
 class Grouping(NamedTuple):
     """A flat image of region numbers from 1 to `highest`, with 0 where masked."""
 
@@ -23,15 +30,17 @@ class Grouping(NamedTuple):
     highest: int
     shape: tuple[int, int, int]
 
-    def contacts(self, wanted: np.ndarray) -> list[tuple[int, np.ndarray, np.ndarray]]:
-        """List for each axis the pixels on either side of the borders of `wanted` regions."""
-        depth, height, width = self.shape
-        found, scratch = [], np.empty(len(self.labels), np.uint32)
-        for axis, step in enumerate((height * width, width, 1)):
-            if self.shape[axis] > 1:
-                after = scratch[: contacts(self.labels, self.shape, axis, wanted, scratch)].copy()
-                found.append((axis, after - np.uint32(step), after))
-        return found
+    def contacts(self, wanted: np.ndarray) -> Contacts:
+        """Find the faces on the borders of the `wanted` regions."""
+        _, height, width = self.shape
+        scratch = np.empty(len(self.labels), np.uint32)
+        pixels = [
+            scratch[: contacts(self.labels, self.shape, axis, wanted, scratch)].copy()
+            for axis in range(3)
+        ]
+        steps = zip(pixels, (height * width, width, 1), strict=True)
+        before = np.concatenate([self.labels.take(after - np.uint32(step)) for after, step in steps])
+        return Contacts(pixels, (before, np.concatenate([self.labels.take(p) for p in pixels])))
 
 
 def components(planes: Planes, threshold: float, team: Team) -> Grouping:
@@ -60,7 +69,6 @@ def without_small(grouping: Grouping, planes: Planes, min_size: int) -> Grouping
     labels, channels = grouping.labels, planes.layout.channel_offsets()
     sums = np.zeros((grouping.highest + 1, 1 + len(channels)))
     region_sums(*planes, channels, labels, sums)
-    sides = grouping.contacts(sums[:, 0] < min_size)
-    first, second = (np.concatenate([labels[:0], *(labels.take(side[k]) for side in sides)]) for k in (1, 2))
-    numbers, highest = absorb_small(first, second, sums, min_size)
+    touching = grouping.contacts(sums[:, 0] < min_size).regions
+    numbers, highest = absorb_small(*touching, sums, min_size)
     return Grouping(numbers.take(labels), highest, grouping.shape)
