@@ -5,13 +5,14 @@ from .api.track import track
 from .io.errors import ReadError
 from .io.read import read
 from .model.image import Image
-from .model.settings import Objects, Palette, Smoothing, Tracking
+from .model.settings import Objects, Palette, Regions, Smoothing, Tracking
 from .plugin.layers import add_layers
 
 __all__ = [
     "Image",
     "Objects",
     "Palette",
+    "Regions",
     "ReadError",
     "Segmentation",
     "Smoothing",

@@ -68,7 +68,10 @@ def absorb_small(
             closest[region] = choose(is_due, closest[region], unsigned(region))
         for region in range(len(sums)):
             if u32(closest[region]) != region:
-                one, other = find_root(parents, u32(region)), find_root(parents, u32(closest[region]))
+                one, other = (
+                    find_root(parents, u32(region)),
+                    find_root(parents, u32(closest[region])),
+                )
                 if one != other:
                     parents[max(one, other)] = min(one, other)
                     for channel in range(sums.shape[1]):
@@ -96,7 +99,9 @@ def number_forest(parents: np.ndarray) -> int:
 
 
 @kernel
-def distinct_pairs(first: np.ndarray, second: np.ndarray, regions: int) -> tuple[np.ndarray, np.ndarray]:
+def distinct_pairs(
+    first: np.ndarray, second: np.ndarray, regions: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct unordered pairs, and each given pair's row there.
 
     A region paired with itself gets the row just past the last.
@@ -135,7 +140,9 @@ def sum_rows(values: np.ndarray, targets: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel
-def pick_merges(pairs: np.ndarray, order: np.ndarray, areas: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+def pick_merges(
+    pairs: np.ndarray, order: np.ndarray, areas: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Take up to `most` pairs in `order` whose costs those taken before leave nearly valid.
 
     A region that was absorbed, or has grown by a quarter, waits for the next round. Returns the
@@ -158,3 +165,15 @@ def pick_merges(pairs: np.ndarray, order: np.ndarray, areas: np.ndarray, most: i
             if count == most:
                 break
     return taken[:count], parents
+
+
+@kernel
+def merged_numbers(merges: np.ndarray, regions: int) -> tuple[np.ndarray, int]:
+    """Return each region's number after joining the pairs in `merges`, and the highest."""
+    parents = np.empty(regions, u32)
+    for region in range(regions):
+        parents[region] = region
+    for i in range(len(merges)):
+        one, other = find_root(parents, merges[i, 0]), find_root(parents, merges[i, 1])
+        parents[max(one, other)] = min(one, other)
+    return parents, number_forest(parents)

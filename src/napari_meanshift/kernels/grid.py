@@ -27,6 +27,12 @@ class Grid(NamedTuple):
         margin = (plane if depth > 1 else row) + 1
         return cls(depth, height, width, row, plane, margin, depth * plane + 2 * margin)
 
+    @classmethod
+    def bare(cls, shape: tuple[int, ...]) -> "Grid":
+        """Describe a ZYX array that has no border."""
+        depth, height, width = shape
+        return cls(depth, height, width, width, height * width, 0, depth * height * width)
+
     def steps(self) -> tuple[int, ...]:
         """Return the offsets to the next pixel along X, Y and, in a volume, Z."""
         return (1, self.row, self.plane)[: 3 if self.depth > 1 else 2]

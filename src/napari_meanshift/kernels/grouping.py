@@ -13,7 +13,9 @@ _FAR = f32(1e28)  # a squared gap that only ABSENT gives
 
 
 @inline
-def _squared_gaps(planes: np.ndarray, layout: Layout, line: int, axis: int, out: np.ndarray) -> None:
+def _squared_gaps(
+    planes: np.ndarray, layout: Layout, line: int, axis: int, out: np.ndarray
+) -> None:
     """Measure from each pixel of a row to the one before it along X (0), Y (1) or Z (2)."""
     start = line_start(layout, line)
     step = 1 if axis == 0 else layout.row if axis == 1 else layout.plane
@@ -113,7 +115,13 @@ def label_adaptively(
 
 
 @kernel
-def region_sums(planes: np.ndarray, layout: Layout, channels: tuple[int, ...], labels: np.ndarray, sums: np.ndarray) -> None:
+def region_sums(
+    planes: np.ndarray,
+    layout: Layout,
+    channels: tuple[int, ...],
+    labels: np.ndarray,
+    sums: np.ndarray,
+) -> None:
     """Add to each region's row of `sums` its pixel count and then its values."""
     for line in range(layout.depth * layout.height):
         start, row = line_start(layout, line), labels[line * layout.width :]

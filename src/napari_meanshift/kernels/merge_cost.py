@@ -69,7 +69,9 @@ def _describe(regions: np.ndarray, sides: np.ndarray, is_luv: bool) -> np.ndarra
             described[r, _MEANS + channel] = mean
         described[r, _VARIANCE] = max(variance, 0.0)
         for k in range(2 if is_luv else 0):  # shadows scale u and v with lightness
-            described[r, _HUE + k] = described[r, _MEANS + 1 + k] / (described[r, _MEANS] + f32(2.5))
+            described[r, _HUE + k] = described[r, _MEANS + 1 + k] / (
+                described[r, _MEANS] + f32(2.5)
+            )
     return described
 
 

@@ -8,8 +8,9 @@ from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.given_labels import given_label_stages
 from napari_meanshift.methods.objects.method import objects_stages
 from napari_meanshift.methods.palette.method import palette_stages
+from napari_meanshift.methods.regions.method import regions_stages
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.settings import Objects, Palette, Settings, Tracking
+from napari_meanshift.model.settings import Objects, Palette, Regions, Settings, Tracking
 
 
 class Method(NamedTuple):
@@ -21,6 +22,7 @@ class Method(NamedTuple):
 
 _METHODS: dict[type[Settings], Method] = {
     Palette: Method(palette_stages, has_classes=True),
+    Regions: Method(regions_stages, has_classes=False),
     Objects: Method(objects_stages, has_classes=False),
     Tracking: Method(given_label_stages, has_classes=False),
 }

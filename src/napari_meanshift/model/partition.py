@@ -40,6 +40,14 @@ class Runs(NamedTuple):
         return cls((last + 1).astype(np.uint32), regions[:-1].astype(np.uint32)), values
 
 
+class MergeTree(NamedTuple):
+    """The finest regions, and pairs of them whose merging, cheapest first, gives coarser ones."""
+
+    leaves: Runs
+    merges: np.ndarray
+    costs: np.ndarray
+
+
 class Centers(NamedTuple):
     """The classes of one frame: numbers, and centres in Luv or else in the data's units."""
 
@@ -68,6 +76,8 @@ class Partition:
         What each automatic setting came to.
     counts
         Work done, to be summed over the frames.
+    tree
+        The hierarchy that the regions were cut from, for methods that have one.
 
     """
 
@@ -78,6 +88,7 @@ class Partition:
     centers: Centers | None = None
     resolved: Mapping[str, Any] = field(default_factory=dict)
     counts: Mapping[str, int] = field(default_factory=dict)
+    tree: MergeTree | None = None
 
     @classmethod
     def empty(cls, frame: Frame) -> "Partition":

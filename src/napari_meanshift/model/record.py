@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_meanshift.model.partition import Centers
+from napari_meanshift.model.partition import Centers, MergeTree
 
 
 class FrameRecord(NamedTuple):
@@ -19,3 +19,4 @@ class FrameRecord(NamedTuple):
     centers: Centers | None
     resolved: Mapping[str, Any]
     counts: Mapping[str, int]
+    tree: MergeTree | None = None

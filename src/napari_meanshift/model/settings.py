@@ -3,7 +3,7 @@
 import difflib
 import math
 from numbers import Integral
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -243,3 +243,49 @@ class Objects(Settings):
 
 
 FOLLOW_CELLS = (Objects, Tracking)
+
+
+class Regions(Smoothing):
+    """Find the coherent regions that make up a picture or a volume."""
+
+    grouping: Literal["hierarchy", "components", "adaptive"] = Field(
+        default="hierarchy",
+        title="Grouping",
+        description="How filtered pixels become regions: by a tree that can be cut at any level "
+        "(hierarchy), across small gaps (components), or across gaps that are small for the "
+        "regions beside them (adaptive).",
+    )
+    scene: Literal["auto", "photograph", "micrograph"] = Field(
+        default="auto",
+        title="Scene",
+        description="What the hierarchy keeps apart: whole things (photograph), or each cell and "
+        "nucleus (micrograph).",
+    )
+    threshold: float | None = Field(
+        default=None,
+        gt=0,
+        allow_inf_nan=False,
+        title="Threshold",
+        description="Higher gives fewer regions. The hierarchy's merge cost (usually 1), the gap "
+        "between components in range bandwidths (0.5), or the adaptive scale (40).",
+    )
+    n_regions: int | None = Field(
+        default=None,
+        ge=1,
+        title="Number of regions",
+        description="Cut the hierarchy at this many regions in each frame, not at a threshold.",
+    )
+    min_size: int | None = Field(
+        default=None,
+        ge=0,
+        title="Minimum size",
+        description="Regions with fewer pixels than this are merged into a neighbour.",
+    )
+
+    @model_validator(mode="after")
+    def _one_way_to_cut(self) -> Self:
+        if self.n_regions is not None and self.grouping != "hierarchy":
+            raise ValueError('n_regions needs grouping="hierarchy". Use threshold instead.')
+        if self.n_regions is not None and self.threshold is not None:
+            raise ValueError("Give either n_regions or threshold, not both.")
+        return self

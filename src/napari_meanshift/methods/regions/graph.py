@@ -40,7 +40,9 @@ class RegionGraph(NamedTuple):
         for axis, pixels in enumerate(contacts.pixels):
             face = voxel.prod() / voxel[axis]
             along, rows = rows[: len(pixels)], rows[len(pixels) :]
-            sum_borders(*planes, cues.fine, cues.coarse, cues.factors, axis, face, pixels, along, borders)
+            sum_borders(
+                *planes, cues.fine, cues.coarse, cues.factors, axis, face, pixels, along, borders
+            )
         return cls(pairs, borders, regions, voxel, is_luv, is_volume)
 
     def log_terms(self) -> np.ndarray:
@@ -54,6 +56,10 @@ class RegionGraph(NamedTuple):
 
     def contracted(self, numbers: np.ndarray, count: int) -> "RegionGraph":
         """Merge the regions that have the same new number, below `count`."""
-        pairs, rows = distinct_pairs(numbers.take(self.pairs[:, 0]), numbers.take(self.pairs[:, 1]), count)
+        pairs, rows = distinct_pairs(
+            numbers.take(self.pairs[:, 0]), numbers.take(self.pairs[:, 1]), count
+        )
         borders = sum_rows(self.borders, rows, len(pairs))
-        return self._replace(pairs=pairs, borders=borders, regions=sum_rows(self.regions, numbers, count))
+        return self._replace(
+            pairs=pairs, borders=borders, regions=sum_rows(self.regions, numbers, count)
+        )

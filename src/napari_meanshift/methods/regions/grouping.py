@@ -6,6 +6,8 @@ import numpy as np
 
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.adjacency import absorb_small, contacts
+from napari_meanshift.kernels.components import encode_runs
+from napari_meanshift.kernels.grid import Grid
 from napari_meanshift.kernels.grouping import (
     label_adaptively,
     label_linked,
@@ -14,6 +16,7 @@ from napari_meanshift.kernels.grouping import (
     region_sums,
 )
 from napari_meanshift.methods.smoothing.planes import Planes, bands
+from napari_meanshift.model.partition import Runs
 
 
 class Contacts(NamedTuple):
@@ -30,6 +33,11 @@ class Grouping(NamedTuple):
     highest: int
     shape: tuple[int, int, int]
 
+    def runs(self) -> Runs:
+        """Encode the labels."""
+        ends, last_pixels = encode_runs(self.labels, Grid.bare(self.shape))
+        return Runs(ends, self.labels.take(last_pixels))
+
     def contacts(self, wanted: np.ndarray) -> Contacts:
         """Find the faces on the borders of the `wanted` regions."""
         _, height, width = self.shape
@@ -39,7 +47,9 @@ class Grouping(NamedTuple):
             for axis in range(3)
         ]
         steps = zip(pixels, (height * width, width, 1), strict=True)
-        before = np.concatenate([self.labels.take(after - np.uint32(step)) for after, step in steps])
+        before = np.concatenate(
+            [self.labels.take(after - np.uint32(step)) for after, step in steps]
+        )
         return Contacts(pixels, (before, np.concatenate([self.labels.take(p) for p in pixels])))
 
 
@@ -48,8 +58,7 @@ def components(planes: Planes, threshold: float, team: Team) -> Grouping:
     depth, height, width = shape = planes.layout[:3]
     links = np.zeros(depth * height * width, np.uint8)
     team.map(lambda lines: link_similar(*planes, threshold, lines, links), bands(planes.layout))
-    steps = (1, width, height * width)[: 3 if depth > 1 else 2]
-    return Grouping(*label_linked(*planes, links, steps), shape)
+    return Grouping(*label_linked(*planes, links, Grid.bare(shape).steps()), shape)
 
 
 def adaptive(planes: Planes, scale: float, team: Team) -> Grouping:

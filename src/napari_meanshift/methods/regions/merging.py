@@ -4,7 +4,7 @@ Merges go in rounds. Each takes a share of the cheapest pairs and then measures 
 that the work stays linear even where one background touches a million regions.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -26,15 +26,26 @@ class Round(NamedTuple):
     numbers: np.ndarray
 
 
-def merge_rounds(graph: RegionGraph, weights: np.ndarray, min_size: int = 0) -> Iterator[Round]:
-    """Merge until nothing touches. Regions under `min_size` go first, at no cost."""
+def merge_rounds(
+    graph: RegionGraph,
+    weights: np.ndarray,
+    min_size: int = 0,
+    check: Callable[[], None] = lambda: None,
+) -> Iterator[Round]:
+    """Merge until nothing touches. Regions under `min_size` go first, at no cost.
+
+    `weights` are a constant and one for each term. `check` is called before each round.
+    """
     while len(graph.pairs):
+        check()
         costs = np.einsum("t,tp->p", weights[1:], graph.log_terms()) + weights[0]
         areas = graph.regions[:, AREA].astype(np.float32)
         count = len(areas)
         most = max(int(count * _SHARE_PER_ROUND / (1 if count > _FEW_REGIONS else 2)), 1)
         if min_size and (is_due := areas[graph.pairs].min(axis=1) < min_size).any():
-            order = _cheapest(np.where(is_due, costs, np.inf), min(most * 3 // 2, int(is_due.sum())))
+            order = _cheapest(
+                np.where(is_due, costs, np.inf), min(most * 3 // 2, int(is_due.sum()))
+            )
             costs = np.full_like(costs, -np.inf)
         else:
             order, min_size = _cheapest(costs, most * 3 // 2), 0

@@ -20,15 +20,16 @@ class Smoothed(NamedTuple):
     planes: Planes
 
 
-def smoothing_stages(
-    settings: Smoothing, image: Image, team: Team, defaults: Defaults | None = None
-) -> list[Stage]:
+def smooth_frame(frame: Frame, plan: Plan, settings: Smoothing, team: Team) -> Planes:
+    """Filter one frame."""
+    planes = load_planes(frame, plan.space, plan.window.reach, team)
+    return run_filter(planes, plan.window, settings, team)
+
+
+def smoothing_stages(settings: Smoothing, image: Image, team: Team) -> list[Stage]:
     """Return the stages that turn each Frame of `image` into a Smoothed."""
-    planner = Planner(settings, image, defaults or Defaults())
-
-    def apply(planned: tuple[Frame, Plan]) -> Smoothed:
-        frame, plan = planned
-        planes = load_planes(frame, plan.space, plan.window.reach, team)
-        return Smoothed(frame, plan, run_filter(planes, plan.window, settings, team))
-
-    return [Stage(lambda frame: (frame, planner.plan(frame)), ordered=True), Stage(apply)]
+    planner = Planner(settings, image, Defaults())
+    return [
+        Stage(lambda frame: (frame, planner.plan(frame)), ordered=True),
+        Stage(lambda planned: Smoothed(*planned, smooth_frame(*planned, settings, team))),
+    ]

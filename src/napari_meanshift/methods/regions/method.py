@@ -1,0 +1,122 @@
+"""The Regions method: filter, group, and for the hierarchy, merge and cut."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_meanshift.execution.pipeline import Stage
+from napari_meanshift.execution.team import Team
+from napari_meanshift.methods.regions.cues import measure_cues
+from napari_meanshift.methods.regions.fitted import cost_weights, scene_of_color
+from napari_meanshift.methods.regions.graph import RegionGraph
+from napari_meanshift.methods.regions.grouping import Grouping, adaptive, components, without_small
+from napari_meanshift.methods.regions.hierarchy import DEFAULT_THRESHOLD, build_tree, cut_tree
+from napari_meanshift.methods.regions.merging import merge_rounds
+from napari_meanshift.methods.smoothing.method import smooth_frame
+from napari_meanshift.methods.smoothing.plan import Defaults, Plan, Planner
+from napari_meanshift.methods.smoothing.planes import load_planes
+from napari_meanshift.model.frames import Frame
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.partition import Partition, Runs
+from napari_meanshift.model.settings import Regions, Smoothing
+
+_MIN_SIZE = 20
+_LARGEST_SHARE = 1 / 16  # of the pixels that the automatic minimum size may be
+_THRESHOLDS = {"hierarchy": DEFAULT_THRESHOLD, "components": 0.5, "adaptive": 40.0}
+
+# The hierarchy's leaves are small, so that few of them straddle a faint edge.
+_LEAF_BANDWIDTHS = Defaults(plane=2.0, volume=2.0, per_deviation=0.11, per_noise=1.0)
+_LEAF_THRESHOLD = 0.13
+
+
+class Leaves(NamedTuple):
+    """A frame's finest regions, their graph, and what was chosen on the way."""
+
+    time: int
+    runs: Runs
+    graph: RegionGraph
+    traits: np.ndarray
+    resolved: dict[str, Any]
+
+
+def regions_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
+    """Return the stages that turn each Frame of `image` into a Partition."""
+    if settings.grouping == "hierarchy":
+        return [*leaf_stages(settings, image, team), *_tree_stages(settings, image, team)]
+    planner = Planner(settings, image, Defaults())
+
+    def group(planned: tuple[Frame, Plan]) -> Partition:
+        frame, plan = planned
+        resolved = plan.resolved | _automatic(settings, image)
+        chosen = settings.model_copy(update=resolved)
+        rule = components if settings.grouping == "components" else adaptive
+        planes = smooth_frame(frame, plan, settings, team)
+        grouping = without_small(
+            rule(planes, chosen.threshold or 0.0, team), planes, chosen.min_size or 0
+        )
+        classes = np.zeros(grouping.highest + 1, np.int32)
+        return Partition(frame.time, grouping.runs(), classes, resolved=resolved)
+
+    return [Stage(lambda frame: (frame, planner.plan(frame)), ordered=True), Stage(group)]
+
+
+def _automatic(settings: Regions, image: Image) -> dict[str, Any]:
+    automatic: dict[str, Any] = {}
+    if settings.threshold is None and settings.n_regions is None:
+        automatic["threshold"] = _THRESHOLDS[settings.grouping]
+    if settings.min_size is None:
+        pixels = int(np.prod(image.shape_of("ZYX")))
+        automatic["min_size"] = min(_MIN_SIZE, int(pixels * _LARGEST_SHARE))
+    return automatic
+
+
+def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
+    """Return the stages that turn each Frame into Leaves."""
+    planner = Planner(settings, image, _LEAF_BANDWIDTHS)
+    # The merge cost was fitted in units that follow the data, whatever bandwidth the filter has.
+    scaler = Planner(Smoothing(color_space=settings.color_space), image, _LEAF_BANDWIDTHS)
+    automatic = _automatic(settings, image)
+    min_size = min(automatic.get("min_size", settings.min_size), _MIN_SIZE)
+    sides = image.voxel_shape
+
+    def group(frame: Frame, plan: Plan) -> Grouping:
+        planes = smooth_frame(frame, plan, settings, team)
+        return without_small(components(planes, _LEAF_THRESHOLD, team), planes, min_size)
+
+    def measure(planned: tuple[Frame, Plan, Plan]) -> Leaves:
+        frame, plan, (_, space, _) = planned
+        grouping = group(frame, plan)
+        planes = load_planes(frame, space, (0, 0, 0), team)
+        cues = measure_cues(planes, space, frame.valid, sides, team)
+        graph = RegionGraph.measure(grouping, planes, cues, sides, space.is_luv)
+        return Leaves(frame.time, grouping.runs(), graph, cues.traits, plan.resolved | automatic)
+
+    def plan(frame: Frame) -> tuple[Frame, Plan, Plan]:
+        return frame, planner.plan(frame), scaler.plan(frame)
+
+    return [Stage(plan, ordered=True), Stage(measure)]
+
+
+def _tree_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
+    scene = settings.scene
+    if scene == "auto" and (not image.is_color or image.units.get("X")):
+        scene = "micrograph"
+
+    def choose_scene(leaves: Leaves) -> Leaves:
+        nonlocal scene
+        if scene == "auto" and len(leaves.graph.pairs):
+            scene = scene_of_color(leaves.traits) if leaves.graph.is_luv else "photograph"
+        return leaves._replace(
+            resolved=leaves.resolved | ({} if scene == "auto" else {"scene": scene})
+        )
+
+    def merge(leaves: Leaves) -> Partition:
+        chosen, graph = settings.model_copy(update=leaves.resolved), leaves.graph
+        weights = cost_weights(leaves.resolved.get("scene", "photograph"), graph.is_luv)
+        rounds = merge_rounds(graph, weights, chosen.min_size or 0, team.check)
+        tree = build_tree(leaves.runs, len(graph.regions), rounds)
+        runs, count = cut_tree(tree, chosen.threshold, chosen.n_regions)
+        classes = np.zeros(count + 1, np.int32)
+        return Partition(leaves.time, runs, classes, resolved=leaves.resolved, tree=tree)
+
+    return [Stage(choose_scene, ordered=True), Stage(merge)]
