@@ -9,6 +9,12 @@ contributions:
     - id: napari-meanshift.objects
       title: Cells and nuclei
       python_name: napari_meanshift.plugin.widgets:ObjectsWidget
+    - id: napari-meanshift.regions
+      title: Regions
+      python_name: napari_meanshift.plugin.widgets:RegionsWidget
+    - id: napari-meanshift.smooth
+      title: Smooth and keep edges
+      python_name: napari_meanshift.plugin.widgets:SmoothingWidget
     - id: napari-meanshift.track
       title: Link labels over time
       python_name: napari_meanshift.plugin.widgets:TrackWidget
@@ -32,6 +38,10 @@ contributions:
       display_name: Dominant colours
     - command: napari-meanshift.objects
       display_name: Cells and nuclei
+    - command: napari-meanshift.regions
+      display_name: Regions
+    - command: napari-meanshift.smooth
+      display_name: Smooth and keep edges
     - command: napari-meanshift.track
       display_name: Link labels over time
     - command: napari-meanshift.open
@@ -48,7 +58,10 @@ contributions:
       - command: napari-meanshift.open
     napari/layers/segment:
       - command: napari-meanshift.objects
+      - command: napari-meanshift.regions
       - command: napari-meanshift.palette
+    napari/layers/filter:
+      - command: napari-meanshift.smooth
     napari/layers/track:
       - command: napari-meanshift.track
   sample_data:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import imageio.v3 as iio
 import numpy as np
-from common import data_files
 from scipy.io import loadmat
+
+from common import data_files
 
 
 class Labelled(NamedTuple):

@@ -128,3 +128,29 @@ def test_the_demo_docks_a_widget_that_repeats_its_result(viewer, qtbot, monkeypa
     run(viewer.window.dock_widgets[showcase.DOCK_NAME], qtbot)
     assert viewer.layers[-1] is not shown
     assert np.array_equal(viewer.layers[-1].data, shown.data)
+
+
+def test_regions_from_the_segment_menu(viewer, qtbot):
+    source = viewer.add_image(samples.stained_tissue().data[:128, :128], scale=(2, 2))
+    trigger(viewer, "Layers", "Segment", "Regions")
+    (widget,) = viewer.window.dock_widgets.values()
+    widget.form.controls["n_regions"].value = "7"
+    assert run(widget, qtbot).startswith("Done")
+    assert np.unique(viewer.layers[-1].data).tolist() == list(range(1, 8))
+    np.testing.assert_array_equal(viewer.layers[-1].extent.world, source.extent.world)
+
+
+@pytest.mark.parametrize("channels", [slice(None), 0])
+def test_smoothing_from_the_filter_menu_looks_like_its_source(viewer, qtbot, channels):
+    pixels = samples.stained_tissue().data[:64, :64, channels]
+    source = viewer.add_image(pixels, scale=(0.5, 0.5), units="um", translate=(3, 4), gamma=0.8)
+    trigger(viewer, "Layers", "Filter", "Smooth")
+    (widget,) = viewer.window.dock_widgets.values()
+    widget.form.controls["spatial_bandwidth"].value = "1.5 um"
+    assert run(widget, qtbot).startswith("Done")
+    smoothed = viewer.layers[-1]
+    expected = ms.smooth(pixels, ms.Smoothing(spatial_bandwidth=3))
+    np.testing.assert_allclose(smoothed.data, expected, atol=0.5)
+    np.testing.assert_array_equal(smoothed.extent.world, source.extent.world)
+    for name in ("rgb", "contrast_limits", "gamma", "units"):
+        assert getattr(smoothed, name) == getattr(source, name)

@@ -3,27 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from napari_meanshift.api.frame_loop import Progress, process_frames
-from napari_meanshift.api.outputs import Output
+from napari_meanshift.api.labelling import Canvas, Linked, linking_stage
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.execution.pipeline import Stage, run_stages
 from napari_meanshift.execution.resources import Backend, check_backend
 from napari_meanshift.execution.team import Team
-from napari_meanshift.kernels.runs import paint_runs
 from napari_meanshift.methods.registry import method_for
-from napari_meanshift.model.axes import SPATIAL
 from napari_meanshift.model.frames import Frame, FrameReader
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.partition import Partition
 from napari_meanshift.model.record import FrameRecord
-from napari_meanshift.model.settings import FOLLOW_CELLS, Settings
+from napari_meanshift.model.settings import Settings
 from napari_meanshift.model.sources import as_image
-from napari_meanshift.tracking.cells import CellLinker
-from napari_meanshift.tracking.linker import RegionLinker
 
 
 def segment(
@@ -84,13 +79,13 @@ def segment(
     """
     check_backend(backend)
     image = as_image(data, axes, spacing)
-    canvas = _Canvas.blank(image, method, out)
+    canvas = Canvas.blank(image, method, out)
 
     def stages(team: Team) -> list[Stage]:
         return [*_labelling_stages(image, method, team), Stage(canvas.paint)]
 
     records = process_frames(image, mask, stages, workers, progress)
-    return canvas.result(image, method, records)
+    return _result(canvas, image, method, records)
 
 
 def segment_frames(
@@ -141,10 +136,10 @@ def _stream(
         in_flight[frame.time] = image
         return frame
 
-    def finish(linked: _Linked) -> Segmentation:
+    def finish(linked: Linked) -> Segmentation:
         image = in_flight.pop(linked.record.time)
-        canvas = _Canvas.blank(image, method)
-        return canvas.result(image, method, [canvas.paint(linked)])
+        canvas = Canvas.blank(image, method)
+        return _result(canvas, image, method, [canvas.paint(linked)])
 
     with Team(workers, first, frames=None) as team:
         stages = [*_labelling_stages(first, method, team), Stage(finish)]
@@ -172,60 +167,13 @@ def _still_images(
         yield replace(image, data=np.asanyarray(image.data).copy())
 
 
-class _Linked(NamedTuple):
-    partition: Partition
-    ids: np.ndarray
-    record: FrameRecord
-
-
-def _linker_for(image: Image, method: Settings) -> CellLinker | RegionLinker:
-    grid = image.shape_of(SPATIAL), image.voxel_shape
-    if not isinstance(method, FOLLOW_CELLS):
-        return RegionLinker(*grid)
-    reach = None if method.max_distance is None else image.in_pixels(method.max_distance)
-    return CellLinker(*grid, method.max_gap, reach, method.divisions)
-
-
 def _labelling_stages(image: Image, method: Settings, team: Team) -> list[Stage]:
-    linker = _linker_for(image, method)
-    parents = linker.parents if isinstance(linker, CellLinker) else {}
-
-    def link(partition: Partition) -> _Linked:
-        ids, shapes = linker.link(partition)
-        record = FrameRecord(
-            partition.time,
-            ids[1:],
-            shapes.classes[1:],
-            shapes.sizes[1:],
-            {id_: parents[id_] for id_ in ids.tolist() if id_ in parents} if parents else {},
-            partition.centers,
-            partition.resolved,
-            partition.counts,
-        )
-        return _Linked(partition, ids, record)
-
-    return [*method_for(method).stages(method, image, team), Stage(link, ordered=True)]
+    return [*method_for(method).stages(method, image, team), linking_stage(image, method)]
 
 
-class _Canvas(NamedTuple):
-    labels: Output
-    classes: Output | None
-
-    @classmethod
-    def blank(cls, image: Image, method: Settings, out: Any = None) -> "_Canvas":
-        axes = image.label_axes
-        classes = Output(image, axes, np.int32) if method_for(method).has_classes else None
-        return cls(Output(image, axes, np.int32, out), classes)
-
-    def paint(self, linked: _Linked) -> FrameRecord:
-        partition = linked.partition
-        for output, values in ((self.labels, linked.ids), (self.classes, partition.classes)):
-            if output is not None:
-                with output.frame(partition.time) as pixels:
-                    paint_runs(*partition.runs, values, pixels.reshape(-1))
-        return linked.record
-
-    def result(self, image: Image, method: Settings, records: list[FrameRecord]) -> Segmentation:
-        classes = None if self.classes is None else self.classes.array
-        lineage = {child: mother for r in records for child, mother in r.parents.items()}
-        return Segmentation(self.labels.array, classes, image, method, records, lineage)
+def _result(
+    canvas: Canvas, image: Image, method: Settings, records: list[FrameRecord]
+) -> Segmentation:
+    classes = None if canvas.classes is None else canvas.classes.array
+    lineage = {child: mother for r in records for child, mother in r.parents.items()}
+    return Segmentation(canvas.labels.array, classes, image, method, records, lineage)

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from napari_meanshift.api.labelling import Canvas, linking_stage
 from napari_meanshift.api.measurements import measure_tracks
+from napari_meanshift.methods.regions.hierarchy import cut_partition
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.record import FrameRecord
-from napari_meanshift.model.settings import FOLLOW_CELLS, Settings, Tracking
+from napari_meanshift.model.settings import FOLLOW_CELLS, Regions, Settings, Tracking
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,6 +106,37 @@ class Segmentation:
     def tracks(self) -> np.ndarray:
         """Rows of id, frame and centroid in pixels, as a napari Tracks layer takes them."""
         return measure_tracks(self.labels, self.image, self._first_frame)
+
+    def cut(
+        self, n_regions: int | None = None, *, threshold: float | None = None
+    ) -> "Segmentation":
+        """Give another level of a Regions hierarchy, without filtering again.
+
+        Parameters
+        ----------
+        n_regions
+            How many regions each frame has. There are never more than the finest level has, and
+            parts that a mask separates stay apart.
+        threshold
+            Or the merge cost to cut at. The default cut is at 1, and higher gives fewer regions.
+
+        Returns
+        -------
+        Segmentation
+            The same as a new run with that setting would give.
+
+        """
+        trees = [record.tree for record in self._records if record.tree is not None]
+        if not trees or not isinstance(self._given, Regions):
+            raise ValueError('Only a result of ms.Regions(grouping="hierarchy") can be cut.')
+        given = self._given.model_dump() | {"n_regions": n_regions, "threshold": threshold}
+        settings = Regions.model_validate(given)
+        canvas, link = Canvas.blank(self.image, settings), linking_stage(self.image, settings).work
+        records = [
+            canvas.paint(link(cut_partition(record.time, tree, settings, record.resolved)))
+            for record, tree in zip(self._records, trees, strict=True)
+        ]
+        return Segmentation(canvas.labels.array, None, self.image, settings, records)
 
     @property
     def _first_frame(self) -> int:

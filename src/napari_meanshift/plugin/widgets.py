@@ -5,11 +5,13 @@ from napari.layers import Labels
 
 from napari_meanshift.api.segment import segment
 from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.api.smooth import smooth
 from napari_meanshift.api.track import track
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.settings import Objects, Palette, Tracking
+from napari_meanshift.model.settings import Objects, Palette, Regions, Smoothing, Tracking
 from napari_meanshift.plugin.layers import add_layers
 from napari_meanshift.plugin.panel import MethodPanel
+from napari_meanshift.plugin.smoothed import add_smoothed
 from napari_meanshift.plugin.summary import describe_objects
 from napari_meanshift.plugin.text import WrappedLabel
 
@@ -19,6 +21,20 @@ class PaletteWidget(MethodPanel):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, Palette, segment, _add_segmentation)
+
+
+class RegionsWidget(MethodPanel):
+    """Segment a layer into coherent regions."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer, Regions, segment, _add_segmentation)
+
+
+class SmoothingWidget(MethodPanel):
+    """Apply the mean-shift filter to a layer."""
+
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer, Smoothing, smooth, add_smoothed)
 
 
 class ObjectsWidget(MethodPanel):

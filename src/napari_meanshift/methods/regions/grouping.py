@@ -20,7 +20,7 @@ from napari_meanshift.model.partition import Runs
 
 
 class Contacts(NamedTuple):
-    """Faces between regions: the pixel after each, along Z, Y and X; and the two regions of each."""
+    """Faces between regions: the pixel after each along Z, Y and X, and the regions of each."""
 
     pixels: list[np.ndarray]
     regions: tuple[np.ndarray, np.ndarray]

@@ -1,12 +1,14 @@
 """Builds a frame's merge tree, and cuts it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from napari_meanshift.kernels.adjacency import merged_numbers
 from napari_meanshift.methods.regions.merging import Round
-from napari_meanshift.model.partition import MergeTree, Runs
+from napari_meanshift.model.partition import MergeTree, Partition, Runs
+from napari_meanshift.model.settings import Regions
 
 DEFAULT_THRESHOLD = 1.0
 
@@ -35,12 +37,18 @@ def cut_tree(tree: MergeTree, threshold: float | None, n_regions: int | None) ->
     Returns the regions and their number.
     """
     leaves = int(tree.leaves.regions.max())
-    if n_regions is None:
-        merges = int(
-            np.searchsorted(tree.costs, DEFAULT_THRESHOLD if threshold is None else threshold)
-        )
-    else:
-        merges = leaves - n_regions
+    merges = leaves - n_regions if n_regions else int(np.searchsorted(tree.costs, threshold or 0))
     required = int(np.count_nonzero(tree.costs == 0))  # for the minimum size
     numbers, count = merged_numbers(tree.merges[: max(merges, required)], leaves + 1)
     return Runs(tree.leaves.ends, numbers.take(tree.leaves.regions)), count
+
+
+def cut_partition(
+    time: int, tree: MergeTree, settings: Regions, resolved: Mapping[str, Any]
+) -> Partition:
+    """Cut a frame's tree where `settings` say."""
+    resolved = {name: value for name, value in resolved.items() if name != "threshold"}
+    if settings.threshold is None and settings.n_regions is None:
+        resolved["threshold"] = DEFAULT_THRESHOLD
+    runs, count = cut_tree(tree, resolved.get("threshold", settings.threshold), settings.n_regions)
+    return Partition(time, runs, np.zeros(count + 1, np.int32), resolved=resolved, tree=tree)

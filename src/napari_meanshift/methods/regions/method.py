@@ -10,7 +10,7 @@ from napari_meanshift.methods.regions.cues import measure_cues
 from napari_meanshift.methods.regions.fitted import cost_weights, scene_of_color
 from napari_meanshift.methods.regions.graph import RegionGraph
 from napari_meanshift.methods.regions.grouping import Grouping, adaptive, components, without_small
-from napari_meanshift.methods.regions.hierarchy import DEFAULT_THRESHOLD, build_tree, cut_tree
+from napari_meanshift.methods.regions.hierarchy import build_tree, cut_partition
 from napari_meanshift.methods.regions.merging import merge_rounds
 from napari_meanshift.methods.smoothing.method import smooth_frame
 from napari_meanshift.methods.smoothing.plan import Defaults, Plan, Planner
@@ -22,7 +22,7 @@ from napari_meanshift.model.settings import Regions, Smoothing
 
 _MIN_SIZE = 20
 _LARGEST_SHARE = 1 / 16  # of the pixels that the automatic minimum size may be
-_THRESHOLDS = {"hierarchy": DEFAULT_THRESHOLD, "components": 0.5, "adaptive": 40.0}
+_THRESHOLDS = {"components": 0.5, "adaptive": 40.0}
 
 # The hierarchy's leaves are small, so that few of them straddle a faint edge.
 _LEAF_BANDWIDTHS = Defaults(plane=2.0, volume=2.0, per_deviation=0.11, per_noise=1.0)
@@ -62,7 +62,7 @@ def regions_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
 
 def _automatic(settings: Regions, image: Image) -> dict[str, Any]:
     automatic: dict[str, Any] = {}
-    if settings.threshold is None and settings.n_regions is None:
+    if settings.threshold is None and settings.grouping in _THRESHOLDS:
         automatic["threshold"] = _THRESHOLDS[settings.grouping]
     if settings.min_size is None:
         pixels = int(np.prod(image.shape_of("ZYX")))
@@ -76,7 +76,7 @@ def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
     # The merge cost was fitted in units that follow the data, whatever bandwidth the filter has.
     scaler = Planner(Smoothing(color_space=settings.color_space), image, _LEAF_BANDWIDTHS)
     automatic = _automatic(settings, image)
-    min_size = min(automatic.get("min_size", settings.min_size), _MIN_SIZE)
+    min_size = min(settings.model_copy(update=automatic).min_size or 0, _MIN_SIZE)
     sides = image.voxel_shape
 
     def group(frame: Frame, plan: Plan) -> Grouping:
@@ -98,7 +98,7 @@ def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
 
 
 def _tree_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
-    scene = settings.scene
+    scene: str = settings.scene
     if scene == "auto" and (not image.is_color or image.units.get("X")):
         scene = "micrograph"
 
@@ -115,8 +115,6 @@ def _tree_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
         weights = cost_weights(leaves.resolved.get("scene", "photograph"), graph.is_luv)
         rounds = merge_rounds(graph, weights, chosen.min_size or 0, team.check)
         tree = build_tree(leaves.runs, len(graph.regions), rounds)
-        runs, count = cut_tree(tree, chosen.threshold, chosen.n_regions)
-        classes = np.zeros(count + 1, np.int32)
-        return Partition(leaves.time, runs, classes, resolved=leaves.resolved, tree=tree)
+        return cut_partition(leaves.time, tree, settings, leaves.resolved)
 
     return [Stage(choose_scene, ordered=True), Stage(merge)]

@@ -29,7 +29,9 @@ def smooth_frame(frame: Frame, plan: Plan, settings: Smoothing, team: Team) -> P
 def smoothing_stages(settings: Smoothing, image: Image, team: Team) -> list[Stage]:
     """Return the stages that turn each Frame of `image` into a Smoothed."""
     planner = Planner(settings, image, Defaults())
-    return [
-        Stage(lambda frame: (frame, planner.plan(frame)), ordered=True),
-        Stage(lambda planned: Smoothed(*planned, smooth_frame(*planned, settings, team))),
-    ]
+
+    def apply(planned: tuple[Frame, Plan]) -> Smoothed:
+        frame, plan = planned
+        return Smoothed(frame, plan, smooth_frame(frame, plan, settings, team))
+
+    return [Stage(lambda frame: (frame, planner.plan(frame)), ordered=True), Stage(apply)]

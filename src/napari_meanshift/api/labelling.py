@@ -1,0 +1,79 @@
+"""From each frame's Partition to lasting ids, and from those to label arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_meanshift.api.outputs import Output
+from napari_meanshift.execution.pipeline import Stage
+from napari_meanshift.kernels.runs import paint_runs
+from napari_meanshift.methods.registry import method_for
+from napari_meanshift.model.axes import SPATIAL
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.partition import Partition
+from napari_meanshift.model.record import FrameRecord
+from napari_meanshift.model.settings import FOLLOW_CELLS, Settings
+from napari_meanshift.tracking.cells import CellLinker
+from napari_meanshift.tracking.linker import RegionLinker
+
+
+class Linked(NamedTuple):
+    """A partition, the id of each of its regions from 0, and what is kept of it."""
+
+    partition: Partition
+    ids: np.ndarray
+    record: FrameRecord
+
+
+def _linker_for(image: Image, method: Settings) -> CellLinker | RegionLinker:
+    grid = image.shape_of(SPATIAL), image.voxel_shape
+    if not isinstance(method, FOLLOW_CELLS):
+        return RegionLinker(*grid)
+    reach = None if method.max_distance is None else image.in_pixels(method.max_distance)
+    return CellLinker(*grid, method.max_gap, reach, method.divisions)
+
+
+def linking_stage(image: Image, method: Settings) -> Stage:
+    """Return the stage that turns each Partition into a Linked."""
+    linker = _linker_for(image, method)
+    parents = linker.parents if isinstance(linker, CellLinker) else {}
+
+    def link(partition: Partition) -> Linked:
+        ids, shapes = linker.link(partition)
+        record = FrameRecord(
+            partition.time,
+            ids[1:],
+            shapes.classes[1:],
+            shapes.sizes[1:],
+            {id_: parents[id_] for id_ in ids.tolist() if id_ in parents} if parents else {},
+            partition.centers,
+            partition.resolved,
+            partition.counts,
+            partition.tree,
+        )
+        return Linked(partition, ids, record)
+
+    return Stage(link, ordered=True)
+
+
+class Canvas(NamedTuple):
+    """The arrays that a run fills."""
+
+    labels: Output
+    classes: Output | None
+
+    @classmethod
+    def blank(cls, image: Image, method: Settings, out: Any = None) -> "Canvas":
+        """Make the arrays that `method` needs, or use `out` for the labels."""
+        axes = image.label_axes
+        classes = Output(image, axes, np.int32) if method_for(method).has_classes else None
+        return cls(Output(image, axes, np.int32, out), classes)
+
+    def paint(self, linked: Linked) -> FrameRecord:
+        """Write one frame, and pass on its record."""
+        partition = linked.partition
+        for output, values in ((self.labels, linked.ids), (self.classes, partition.classes)):
+            if output is not None:
+                with output.frame(partition.time) as pixels:
+                    paint_runs(*partition.runs, values, pixels.reshape(-1))
+        return linked.record
