@@ -12,13 +12,13 @@ import cv2
 import numpy as np
 import pymeanshift
 import tifffile
-from common import best_seconds, data_files, print_machine, print_table, read_stack
-from region_data import Labelled, micrographs, photographs
-from region_scores import score
 from skimage.segmentation import felzenszwalb
 
 import napari_meanshift as ms
+from common import best_seconds, data_files, print_machine, print_table, read_stack
 from napari_meanshift.kernels.lanes import WIDTH
+from region_data import Labelled, micrographs, photographs
+from region_scores import score
 
 COMPONENTS = ms.Regions(
     spatial_bandwidth=5, range_bandwidth=6.5, grouping="components", min_size=20

@@ -3,12 +3,14 @@
 import difflib
 import math
 from numbers import Integral
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from napari_meanshift.model.units import DEFAULT_LENGTH_UNIT, PIXEL_UNITS, convert, split_quantity
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 def _positive(distance: float | tuple[float, ...] | None) -> float | tuple[float, ...] | None:
@@ -39,8 +41,10 @@ def _length(length: float | str | None) -> float | str | None:
 Length = Annotated[float | str | None, AfterValidator(_length)]
 
 
-def per_channel(distance: float | tuple[float, ...], channels: int, name: str) -> np.ndarray:
+def per_channel(distance: float | tuple[float, ...], channels: int, name: str) -> "np.ndarray":
     """Expand a value distance to one number for each channel."""
+    import numpy as np  # the command line's help reads this module, and has to be quick
+
     if isinstance(distance, tuple) and len(distance) not in (1, channels):
         raise ValueError(
             f"{name} has {len(distance)} numbers, but the data has {channels} channel(s). "
@@ -49,7 +53,7 @@ def per_channel(distance: float | tuple[float, ...], channels: int, name: str) -
     return np.full(channels, distance, dtype=np.float64)
 
 
-def as_value_distance(distances: np.ndarray) -> float | tuple[float, ...]:
+def as_value_distance(distances: "np.ndarray") -> float | tuple[float, ...]:
     """Give per-channel distances the form that a user would type."""
     numbers = tuple(distances.tolist())
     return numbers[0] if len(set(numbers)) == 1 else numbers
@@ -289,3 +293,14 @@ class Regions(Smoothing):
         if self.n_regions is not None and self.threshold is not None:
             raise ValueError("Give either n_regions or threshold, not both.")
         return self
+
+
+# The names that commands and files know them by.
+SETTINGS_BY_NAME: dict[str, type[Settings]] = {
+    "palette": Palette,
+    "regions": Regions,
+    "objects": Objects,
+    "smooth": Smoothing,
+    "track": Tracking,
+}
+NAME_OF_SETTINGS = {kind: name for name, kind in SETTINGS_BY_NAME.items()}
