@@ -1,3 +1,4 @@
+from . import metrics
 from .api.segment import segment, segment_frames
 from .api.segmentation import Segmentation
 from .api.smooth import smooth
@@ -18,6 +19,7 @@ __all__ = [
     "Smoothing",
     "Tracking",
     "add_layers",
+    "metrics",
     "read",
     "segment",
     "segment_frames",

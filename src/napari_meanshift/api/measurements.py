@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_meanshift.kernels.moments import PIXEL_VARIANCE, region_moments
 from napari_meanshift.kernels.runs import sizes_and_centroids
+from napari_meanshift.metrics.boundaries import boundary_sizes
 from napari_meanshift.model.axes import SPATIAL, arranged, at_time, without
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Runs
@@ -15,7 +16,6 @@ from napari_meanshift.model.partition import Runs
 Columns = dict[str, np.ndarray]
 
 _SECOND_MOMENTS = np.array([[4, 7, 8], [7, 5, 9], [8, 9, 6]])
-_DIRECTIONS = np.array([(0, 1), (1, 1), (1, 0), (1, -1)])  # YX, in order of angle
 
 
 class LabelFrame(NamedTuple):
@@ -75,7 +75,7 @@ def measure_geometry(frame: LabelFrame, image: Image) -> Columns:
         "eccentricity": np.sqrt(1 - variances[:, 0] / variances[:, -1]),
     }
     if is_flat:
-        perimeter = _perimeters(regions[0], len(frame.ids), sides[1:])
+        perimeter = boundary_sizes(regions[0], len(frame.ids), sides[1:])[1:]
         columns |= {"perimeter": perimeter, "circularity": 4 * math.pi * size / perimeter**2}
     return columns
 
@@ -104,17 +104,3 @@ def measure_intensities(frame: LabelFrame, image: Image) -> Columns:
 
 def _lengths(runs: Runs) -> np.ndarray:
     return np.diff(runs.ends.astype(np.int64), prepend=0)
-
-
-def _perimeters(plane: np.ndarray, count: int, sides: np.ndarray) -> np.ndarray:
-    """Apply Crofton's formula: count how often lines in four directions enter each region."""
-    steps = _DIRECTIONS * sides
-    angles = np.arctan2(*steps.T)
-    sectors = (np.roll(angles, -1) - np.roll(angles, 1)) % math.pi / 2
-    weights = sectors * sides.prod() / np.hypot(*steps.T)
-    padded, (height, width) = np.pad(plane, 1), plane.shape
-    perimeters = np.zeros(count)
-    for (dy, dx), weight in zip(_DIRECTIONS, weights, strict=True):
-        neighbors = padded[1 + dy : 1 + dy + height, 1 + dx : 1 + dx + width]
-        perimeters += weight * np.bincount(plane[plane != neighbors], minlength=count)
-    return perimeters[1:]
