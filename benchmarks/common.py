@@ -35,13 +35,15 @@ def read_stack(folder: str) -> np.ndarray:
     return np.stack([tifffile.imread(file) for file in data_files(f"{folder}/*.tif")])
 
 
-def best_seconds(*works: Callable[[], object], repeats: int = 3) -> list[float]:
-    """Return the shortest wall time of each work. They take turns, so a busy spell hits all."""
+def best_seconds(
+    *works: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
+    """Return the shortest time of each work. They take turns, so a busy spell hits all."""
     seconds = np.empty((repeats, len(works)))
     for repeat, turn in np.ndindex(seconds.shape):
-        start = time.perf_counter()
+        start = clock()
         works[turn]()
-        seconds[repeat, turn] = time.perf_counter() - start
+        seconds[repeat, turn] = clock() - start
     return seconds.min(axis=0).tolist()
 
 

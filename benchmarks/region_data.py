@@ -1,5 +1,6 @@
 """Pictures with people's segmentations."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import imageio.v3 as iio
@@ -42,3 +43,19 @@ def micrographs(*, stained: bool) -> list[Labelled]:
         )
         for mask in masks
     ]
+
+
+def single_objects(folder: Path) -> list[Labelled]:
+    """Read the grey pictures of the Weizmann set, where people painted one object pure red."""
+    examples = []
+    for file in sorted(folder.glob("*/src_bw/*.png")):
+        painted = [
+            iio.imread(f, mode="RGB") for f in sorted(file.parents[1].glob("human_seg/*.png"))
+        ]
+        masks = [(each[..., 0] == 255) & (each[..., 1] == 0) for each in painted]
+        examples.append(Labelled(iio.imread(file, mode="L"), masks))
+    if not examples:
+        raise SystemExit(
+            f"Nothing matches {folder}/*/src_bw/*.png. Name the Weizmann set's folder."
+        )
+    return examples

@@ -1,5 +1,6 @@
 """The sparse contingency table of two label images, and the measures that follow from it."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -60,14 +61,14 @@ class Overlap:
 
     def vi(self) -> float:
         """Return the variation of information, in bits."""
-        regions, segments = self._sizes_by_pair()
+        regions, segments = self._sizes_by_pair
         bits = np.log2(regions * segments / np.square(self.pixels))
         return float((self.pixels * bits).sum() / self.total)
 
     def gce(self) -> float:
         """Return the global consistency error, which is 0 if either refines the other."""
         squares = np.square(self.pixels)
-        inside = max((squares / sizes).sum() for sizes in self._sizes_by_pair())
+        inside = max((squares / sizes).sum() for sizes in self._sizes_by_pair)
         return float(1 - inside / self.total)
 
     def covering(self) -> float:
@@ -76,7 +77,7 @@ class Overlap:
 
     def ious(self) -> np.ndarray:
         """Give each pair's intersection over union."""
-        regions, segments = self._sizes_by_pair()
+        regions, segments = self._sizes_by_pair
         return np.asarray(self.pixels / (regions + segments - self.pixels))
 
     def best_ious(self) -> np.ndarray:
@@ -85,5 +86,6 @@ class Overlap:
         np.maximum.at(best, self.segments, self.ious())
         return best
 
+    @cached_property
     def _sizes_by_pair(self) -> tuple[np.ndarray, np.ndarray]:
         return self.region_sizes.take(self.regions), self.segment_sizes.take(self.segments)
