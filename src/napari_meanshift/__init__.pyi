@@ -1,8 +1,10 @@
 from . import metrics
+from .api.evaluate import Evaluation, evaluate
 from .api.segment import segment, segment_frames
 from .api.segmentation import Segmentation
 from .api.smooth import smooth
 from .api.track import track
+from .api.tuning.search import Tuning, tune
 from .io.errors import ReadError
 from .io.read import read
 from .model.image import Image
@@ -10,6 +12,7 @@ from .model.settings import Objects, Palette, Regions, Smoothing, Tracking
 from .plugin.layers import add_layers
 
 __all__ = [
+    "Evaluation",
     "Image",
     "Objects",
     "Palette",
@@ -18,11 +21,14 @@ __all__ = [
     "Segmentation",
     "Smoothing",
     "Tracking",
+    "Tuning",
     "add_layers",
+    "evaluate",
     "metrics",
     "read",
     "segment",
     "segment_frames",
     "smooth",
     "track",
+    "tune",
 ]

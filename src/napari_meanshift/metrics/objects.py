@@ -1,5 +1,6 @@
 """Measures objects on a background against reference outlines."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,11 +56,17 @@ def compare_objects(
     matched = int(np.count_nonzero(of_objects & (ious > iou)))
     found = int(np.count_nonzero(is_judged[1:]))
     wanted = int(np.count_nonzero(overlap.segment_sizes[1:]))
-    return object_scores(ious[takes_most].sum(), matched, wanted - matched, found - matched)
+    return _scores(ious[takes_most].sum(), matched, wanted - matched, found - matched)
 
 
-def object_scores(iou_sum: float, matched: int, missed: int, spurious: int) -> dict[str, float]:
-    """Turn sums, which may be over several frames, into what `compare_objects` returns."""
+def pool_object_scores(scores: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Combine what `compare_objects` gave for several frames, so that each object counts once."""
+    iou_sum = np.nansum([each["seg"] * (each["matched"] + each["missed"]) for each in scores])
+    counts = (sum(each[name] for each in scores) for name in ("matched", "missed", "spurious"))
+    return _scores(iou_sum, *counts)
+
+
+def _scores(iou_sum: float, matched: float, missed: float, spurious: float) -> dict[str, float]:
     ratios = {
         "seg": (iou_sum, matched + missed),
         "f1": (2 * matched, 2 * matched + missed + spurious),

@@ -44,7 +44,7 @@ class FrameReader:
 
     def __init__(self, image: Image, mask: Any = None) -> None:
         self._mask = None if mask is None else pixels_of(mask)
-        self._mask_axes = "" if self._mask is None else _mask_axes(image, tuple(self._mask.shape))
+        self._mask_axes = "" if self._mask is None else mask_axes(image, tuple(self._mask.shape))
         self._bits_in_use = 8
         self._time = 0
 
@@ -112,7 +112,7 @@ def _all_of(conditions: list[np.ndarray], shape: tuple[int, ...]) -> np.ndarray 
     return None if valid.all() else valid
 
 
-def _mask_axes(image: Image, shape: tuple[int, ...]) -> str:
+def mask_axes(image: Image, shape: tuple[int, ...]) -> str:
     """Find whether a mask covers everything, one time point or one plane."""
     candidates = {
         image.shape_of(axes): axes

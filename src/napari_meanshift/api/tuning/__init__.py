@@ -1,0 +1,1 @@
+"""Finds the settings that best reproduce an example."""
