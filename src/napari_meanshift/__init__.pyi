@@ -1,5 +1,7 @@
 from . import metrics
+from .api.corrections import Corrections
 from .api.evaluate import Evaluation, evaluate
+from .api.masks import polygon_mask
 from .api.segment import segment, segment_frames
 from .api.segmentation import Segmentation
 from .api.smooth import smooth
@@ -12,6 +14,7 @@ from .model.settings import Objects, Palette, Regions, Smoothing, Tracking
 from .plugin.layers import add_layers
 
 __all__ = [
+    "Corrections",
     "Evaluation",
     "Image",
     "Objects",
@@ -25,6 +28,7 @@ __all__ = [
     "add_layers",
     "evaluate",
     "metrics",
+    "polygon_mask",
     "read",
     "segment",
     "segment_frames",

@@ -18,10 +18,10 @@ def process_frames(
     stages_for: Callable[[Team], list[Stage]],
     workers: int | None,
     progress: Progress | None,
-) -> list[Any]:
-    """Return what the last stage gives for each frame."""
+    results: list[Any],
+) -> None:
+    """Append to `results` what the last stage gives for each frame, as soon as it is finished."""
     reader, total = FrameReader(image, mask), image.size("T")
-    results: list[Any] = []
 
     def report() -> None:
         if progress:
@@ -36,4 +36,3 @@ def process_frames(
         for result in finished:
             results.append(result)
             report()
-    return results

@@ -17,7 +17,7 @@ class Output:
     def __init__(self, image: Image, axes: str, dtype: type[np.generic], out: Any = None) -> None:
         self._image, self._axes, self._dtype = image, axes, np.dtype(dtype)
         if out is None:
-            out = np.empty(image.shape_of(axes), dtype)
+            out = np.zeros(image.shape_of(axes), dtype)
         else:
             self._check(out)
         self.array = out

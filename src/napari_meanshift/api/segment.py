@@ -14,6 +14,7 @@ from napari_meanshift.execution.pipeline import Stage, run_stages
 from napari_meanshift.execution.resources import Backend, check_backend
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.registry import method_for
+from napari_meanshift.model.excerpts import select_frames
 from napari_meanshift.model.frames import Frame, FrameReader
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.record import FrameRecord
@@ -28,6 +29,7 @@ def segment(
     axes: str | None = None,
     spacing: Mapping[str, float | str] | None = None,
     mask: Any = None,
+    frames: range | None = None,
     out: Any = None,
     workers: int | None = None,
     backend: Backend = "auto",
@@ -38,7 +40,8 @@ def segment(
     Parameters
     ----------
     data
-        A NumPy, Dask or Zarr array, an xarray, a napari Image layer or an `Image`.
+        A NumPy, Dask or Zarr array, an xarray, a napari Image layer or an `Image`. A list of layers
+        or Images is one image with a channel for each.
     method
         The settings of a method, such as ``Palette()``.
     axes
@@ -48,6 +51,9 @@ def segment(
     mask
         An array or Labels layer shaped like the labels, or like one time point or plane of them.
         Pixels where it is zero, and NaN or infinite pixels, get label 0 and influence nothing.
+    frames
+        The frames to segment, such as ``range(10, 20)``. The labels hold only these, and the
+        table and tracks keep their numbers.
     out
         An integer array of 32 bits or more to write the labels into.
     workers
@@ -78,14 +84,51 @@ def segment(
 
     """
     check_backend(backend)
-    image = as_image(data, axes, spacing)
-    canvas = Canvas.blank(image, method, out)
+    return Segmenter(as_image(data, axes, spacing), method, frames, out).run(
+        mask, workers, progress
+    )
 
-    def stages(team: Team) -> list[Stage]:
-        return [*_labelling_stages(image, method, team), Stage(canvas.paint)]
 
-    records = process_frames(image, mask, stages, workers, progress)
-    return _result(canvas, image, method, records)
+class Segmenter:
+    """One run of `segment`, whose finished frames can be had while it goes on, or after it stops.
+
+    Attributes
+    ----------
+    labels
+        The array that the run fills.
+
+    """
+
+    def __init__(
+        self, image: Image, method: Settings, frames: range | None = None, out: Any = None
+    ) -> None:
+        self._whole, self._method, self._frames = image, method, frames
+        self._image, _ = select_frames(image, None, frames)
+        self._canvas = Canvas.blank(self._image, method, out)
+        self._records: list[FrameRecord] = []
+        self.labels = self._canvas.labels.array
+
+    def run(
+        self, mask: Any = None, workers: int | None = None, progress: Progress | None = None
+    ) -> Segmentation:
+        """Label all frames."""
+        image, mask = select_frames(self._whole, mask, self._frames)
+        first = self._frames.start if self._frames else 0
+
+        def finish(linked: Linked) -> FrameRecord:
+            return self._canvas.paint(linked)._replace(time=first + linked.record.time)
+
+        def stages(team: Team) -> list[Stage]:
+            return [*_labelling_stages(image, self._method, team), Stage(finish)]
+
+        process_frames(image, mask, stages, workers, progress, self._records)
+        return _result(self._canvas, self._image, self._method, self._records)
+
+    def finished(self) -> Segmentation | None:
+        """Return the frames that are finished, if any is. Any thread may ask."""
+        if not (records := self._records.copy()):
+            return None
+        return _result(self._canvas, self._image, self._method, records).part(0, len(records))
 
 
 def segment_frames(

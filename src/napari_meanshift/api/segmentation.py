@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.labelling import Canvas, linking_stage
 from napari_meanshift.api.measurements import measure_tracks
 from napari_meanshift.methods.regions.hierarchy import cut_partition
+from napari_meanshift.model.excerpts import image_part, part_of
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.record import FrameRecord
 from napari_meanshift.model.settings import FOLLOW_CELLS, Regions, Settings, Tracking
@@ -99,16 +101,39 @@ class Segmentation:
             classes=self.classes,
             lineage=self.lineage if isinstance(self._given, FOLLOW_CELLS) else None,
             intensities=self.has_intensities,
-            first_frame=self._first_frame,
+            first_frame=self.first_frame,
         )
 
     @cached_property
     def tracks(self) -> np.ndarray:
         """Rows of id, frame and centroid in pixels, as a napari Tracks layer takes them."""
-        return measure_tracks(self.labels, self.image, self._first_frame)
+        return measure_tracks(self.labels, self.image, self.first_frame)
+
+    def forget_measurements(self) -> None:
+        """Have `table` and `tracks` measured anew. Call it after changing `labels` in place."""
+        for name in ("table", "tracks"):
+            vars(self).pop(name, None)
+
+    def part(self, start: int, stop: int) -> "Segmentation":
+        """Give the frames ``labels[start:stop]`` as a result that shares their pixels."""
+        box = {"T": slice(start, stop)}
+        labels, classes = (
+            None if array is None else part_of(array, self.axes, box)
+            for array in (self.labels, self.classes)
+        )
+        records = self._records[start:stop]
+        part = Segmentation(
+            labels, classes, image_part(self.image, box), self._given, records, self.lineage
+        )
+        part.has_intensities = self.has_intensities
+        return part
 
     def cut(
-        self, n_regions: int | None = None, *, threshold: float | None = None
+        self,
+        n_regions: int | None = None,
+        *,
+        threshold: float | None = None,
+        progress: Progress | None = None,
     ) -> "Segmentation":
         """Give another level of a Regions hierarchy, without filtering again.
 
@@ -119,6 +144,8 @@ class Segmentation:
             parts that a mask separates stay apart.
         threshold
             Or the merge cost to cut at. The default cut is at 1, and higher gives fewer regions.
+        progress
+            As for `segment`.
 
         Returns
         -------
@@ -132,14 +159,17 @@ class Segmentation:
         given = self._given.model_dump() | {"n_regions": n_regions, "threshold": threshold}
         settings = Regions.model_validate(given)
         canvas, link = Canvas.blank(self.image, settings), linking_stage(self.image, settings).work
-        records = [
-            canvas.paint(link(cut_partition(record.time, tree, settings, record.resolved)))
-            for record, tree in zip(self._records, trees, strict=True)
-        ]
+        records = []
+        for index, (record, tree) in enumerate(zip(self._records, trees, strict=True)):
+            if progress:
+                progress(index, len(trees))
+            linked = link(cut_partition(index, tree, settings, record.resolved))
+            records.append(canvas.paint(linked)._replace(time=record.time))
         return Segmentation(canvas.labels.array, None, self.image, settings, records)
 
     @property
-    def _first_frame(self) -> int:
+    def first_frame(self) -> int:
+        """The number, in the input, of the first frame of `labels`."""
         return self._records[0].time if self._records else 0
 
     @cached_property

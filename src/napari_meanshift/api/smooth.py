@@ -12,6 +12,7 @@ from napari_meanshift.execution.resources import Backend, check_backend
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.smoothing.method import Smoothed, smoothing_stages
 from napari_meanshift.methods.smoothing.planes import unload_planes
+from napari_meanshift.model.excerpts import select_frames
 from napari_meanshift.model.settings import Smoothing
 from napari_meanshift.model.sources import as_image
 
@@ -23,6 +24,7 @@ def smooth(
     axes: str | None = None,
     spacing: Mapping[str, float | str] | None = None,
     mask: Any = None,
+    frames: range | None = None,
     out: Any = None,
     workers: int | None = None,
     backend: Backend = "auto",
@@ -32,7 +34,7 @@ def smooth(
 
     Parameters
     ----------
-    data, axes, spacing, workers, backend, progress
+    data, axes, spacing, frames, workers, backend, progress
         As for `segment`.
     method
         The filter's settings, by default ``Smoothing()``.
@@ -64,7 +66,7 @@ def smooth(
     settings = Smoothing() if method is None else method
     if not isinstance(settings, Smoothing):
         raise TypeError(f"method must be settings such as ms.Smoothing(), not {method!r}.")
-    image = as_image(data, axes, spacing)
+    image, mask = select_frames(as_image(data, axes, spacing), mask, frames)
     output = Output(image, image.axes, np.float32, out)
 
     def stages(team: Team) -> list[Stage]:
@@ -77,5 +79,5 @@ def smooth(
 
         return [*smoothing_stages(settings, image, team), Stage(write)]
 
-    process_frames(image, mask, stages, workers, progress)
+    process_frames(image, mask, stages, workers, progress, [])
     return output.array

@@ -7,6 +7,7 @@ from typing import Any
 from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.segment import segment
 from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.model.excerpts import select_frames
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Tracking
 from napari_meanshift.model.sources import as_image, named_axes, pixels_of
@@ -22,6 +23,7 @@ def track(
     axes: str | None = None,
     spacing: Mapping[str, float | str] | None = None,
     mask: Any = None,
+    frames: range | None = None,
     out: Any = None,
     workers: int | None = None,
     progress: Progress | None = None,
@@ -40,7 +42,7 @@ def track(
         also have channels and a calibration.
     axes
         The axes of `labels`. If it does not name them, they are ``TYX`` or ``TZYX``.
-    spacing, mask, out, workers, progress
+    spacing, mask, frames, out, workers, progress
         As for `segment`.
 
     Returns
@@ -76,9 +78,11 @@ def track(
     measured = None if image is None else _fitted(image, stack)
     if measured is not None:
         stack = replace(stack, spacing=measured.spacing, units=measured.units)
-    result = segment(stack, settings, mask=mask, out=out, workers=workers, progress=progress)
+    result = segment(
+        stack, settings, mask=mask, frames=frames, out=out, workers=workers, progress=progress
+    )
     if measured is not None:
-        result.image, result.has_intensities = measured, True
+        result.image, result.has_intensities = select_frames(measured, None, frames)[0], True
     return result
 
 

@@ -3,7 +3,7 @@
 import difflib
 import math
 from numbers import Integral
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -25,7 +25,11 @@ def _positive(distance: float | tuple[float, ...] | None) -> float | tuple[float
     return distance
 
 
-ValueDistance = Annotated[float | tuple[float, ...] | None, AfterValidator(_positive)]
+ValueDistance = Annotated[
+    float | tuple[float, ...] | None,
+    AfterValidator(_positive),
+    Field(json_schema_extra={"unit": "value"}),
+]
 
 
 def _length(length: float | str | None) -> float | str | None:
@@ -38,7 +42,9 @@ def _length(length: float | str | None) -> float | str | None:
     return length
 
 
-Length = Annotated[float | str | None, AfterValidator(_length)]
+Length = Annotated[
+    float | str | None, AfterValidator(_length), Field(json_schema_extra={"unit": "length"})
+]
 
 
 def per_channel(distance: float | tuple[float, ...], channels: int, name: str) -> "np.ndarray":
@@ -63,6 +69,7 @@ class Settings(BaseModel):
     """Frozen, validated settings. A value of None is chosen from the data."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+    main_fields: ClassVar[tuple[str, ...]] = ()  # those that the widget keeps in view
 
     @model_validator(mode="before")
     @classmethod
@@ -77,6 +84,8 @@ class Settings(BaseModel):
 
 class Palette(Settings):
     """Find the dominant colours or intensities, and where they are, frame after frame."""
+
+    main_fields = ("detail", "min_size")
 
     detail: Literal["fine", "coarse", "quantize"] = Field(
         default="fine",
@@ -114,6 +123,7 @@ class Palette(Settings):
         ge=0,
         title="Minimum size",
         description="Regions with fewer pixels than this are dissolved into their neighbours.",
+        json_schema_extra={"unit": "pixels"},
     )
     seed: int = Field(
         default=0,
@@ -125,6 +135,8 @@ class Palette(Settings):
 
 class Smoothing(Settings):
     """Flatten noise and texture with the mean-shift filter, and keep edges sharp."""
+
+    main_fields: ClassVar[tuple[str, ...]] = ("spatial_bandwidth", "range_bandwidth")
 
     spatial_bandwidth: Length = Field(
         default=None,
@@ -177,6 +189,7 @@ _MaxGap = Annotated[
         le=100,
         title="Longest gap",
         description="For how many frames a cell may be missing and still keep its id.",
+        json_schema_extra={"unit": "frames"},
     ),
 ]
 _MaxDistance = Annotated[
@@ -199,6 +212,8 @@ _Divisions = Annotated[
 class Tracking(Settings):
     """Link the objects of a label stack over time, across gaps and through divisions."""
 
+    main_fields = ("max_gap", "max_distance", "divisions")
+
     max_gap: _MaxGap = 2
     max_distance: _MaxDistance = None
     divisions: _Divisions = True
@@ -206,6 +221,8 @@ class Tracking(Settings):
 
 class Objects(Settings):
     """Outline cells or nuclei, keep them apart, and follow them over time."""
+
+    main_fields = ("diameter", "sensitivity", "polarity")
 
     diameter: Length = Field(
         default=None,
@@ -252,6 +269,8 @@ FOLLOW_CELLS = (Objects, Tracking)
 class Regions(Smoothing):
     """Find the coherent regions that make up a picture or a volume."""
 
+    main_fields = ("min_size", "scene")
+
     grouping: Literal["hierarchy", "components", "adaptive"] = Field(
         default="hierarchy",
         title="Grouping",
@@ -284,6 +303,7 @@ class Regions(Smoothing):
         ge=0,
         title="Minimum size",
         description="Regions with fewer pixels than this are merged into a neighbour.",
+        json_schema_extra={"unit": "pixels"},
     )
 
     @model_validator(mode="after")

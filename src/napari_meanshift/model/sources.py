@@ -1,6 +1,6 @@
 """Everything that users may pass as data, turned into an Image."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,13 +8,19 @@ import numpy as np
 
 from napari_meanshift.model.axes import axes_from_names
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.views import Stacked
 
 
 def as_image(
     data: Any, axes: str | None = None, spacing: Mapping[str, float | str] | None = None
 ) -> Image:
-    """Describe an array, xarray, napari layer or Image; `axes` and `spacing` take precedence."""
-    if isinstance(data, Image):
+    """Describe an array, xarray, napari layer or Image; `axes` and `spacing` take precedence.
+
+    A list of layers or Images is one image with a channel for each.
+    """
+    if isinstance(data, list | tuple) and data and all(map(_is_described, data)):
+        image = _as_channels([as_image(channel, axes) for channel in data])
+    elif isinstance(data, Image):
         image = data if axes is None else _with_axes(data, axes)
     elif _is_layer(data):
         image = _from_layer(data, axes)
@@ -47,6 +53,30 @@ def named_axes(source: Any) -> str | None:
 
 def _is_layer(source: Any) -> bool:
     return hasattr(source, "multiscale") and hasattr(source, "axis_labels")
+
+
+def _is_described(source: Any) -> bool:
+    return isinstance(source, Image) or _is_layer(source)
+
+
+def _as_channels(images: Sequence[Image]) -> Image:
+    """Stack images along a new first axis. The first gives its calibration."""
+    first = images[0]
+    if len(images) == 1:
+        return first
+    names = [image.name or f"channel_{number}" for number, image in enumerate(images)]
+    for name, image in zip(names, images, strict=True):
+        if "C" in image.axes:
+            raise ValueError(f'"{name}" has channels of its own. Use it alone, or split it first.')
+        if (image.axes, tuple(image.data.shape)) != (first.axes, tuple(first.data.shape)):
+            raise ValueError(
+                f'Channels must be alike, but "{name}" is {image.axes} {tuple(image.data.shape)} '
+                f'and "{names[0]}" is {first.axes} {tuple(first.data.shape)}.'
+            )
+    if len(set(names)) < len(names):
+        names = [f"{name}_{number}" for number, name in enumerate(names)]
+    data = Stacked([image.data for image in images])
+    return replace(first, data=data, axes="C" + first.axes, channel_names=tuple(names), rgb=False)
 
 
 def _with_axes(image: Image, axes: str) -> Image:
