@@ -24,6 +24,24 @@ contributions:
     - id: napari-meanshift.open
       title: Open with calibration
       python_name: napari_meanshift.plugin.opener:OpenWidget
+    - id: napari-meanshift.read_result
+      title: Open a saved result
+      python_name: napari_meanshift.plugin.saved_layers:result_reader
+    - id: napari-meanshift.write_result
+      title: Save the whole result
+      python_name: napari_meanshift.plugin.writers:write_labels
+    - id: napari-meanshift.write_ome_tiff
+      title: Save labels as OME-TIFF
+      python_name: napari_meanshift.plugin.writers:write_labels
+    - id: napari-meanshift.write_ome_zarr
+      title: Save labels as OME-Zarr
+      python_name: napari_meanshift.plugin.writers:write_labels
+    - id: napari-meanshift.write_tracks
+      title: Save tracks as CSV
+      python_name: napari_meanshift.plugin.writers:write_tracks
+    - id: napari-meanshift.save
+      title: Save labels, tables or a video
+      python_name: napari_meanshift.plugin.exporter:SaveWidget
     - id: napari-meanshift.sample.cells
       title: Open synthetic dividing cells
       python_name: napari_meanshift.plugin.sample_data:dividing_cells
@@ -46,6 +64,8 @@ contributions:
       display_name: Link labels over time
     - command: napari-meanshift.open
       display_name: Open with calibration
+    - command: napari-meanshift.save
+      display_name: Save labels, tables or a video
   readers:
     # Claiming *.tif, *.png or folders would put a chooser in front of every one of them.
     - command: napari-meanshift.read
@@ -53,9 +73,31 @@ contributions:
       filename_patterns:
         ["*.ome.tif", "*.ome.tiff", "*.nd2", "*.czi", "*.lif", "*.mp4", "*.m4v", "*.mov", "*.avi",
          "*.mkv", "*.webm", "*.mpg", "*.mpeg", "*.wmv", "*.mts"]
+    - command: napari-meanshift.read_result
+      accepts_directories: false
+      filename_patterns: ["*.meanshift.tif"]
+  writers:
+    # Claiming .tif would take over napari's own saving of labels.
+    - command: napari-meanshift.write_result
+      display_name: whole result
+      layer_types: [labels]
+      filename_extensions: [.meanshift.tif]
+    - command: napari-meanshift.write_ome_tiff
+      display_name: OME-TIFF labels
+      layer_types: [labels]
+      filename_extensions: [.ome.tif, .ome.tiff]
+    - command: napari-meanshift.write_ome_zarr
+      display_name: OME-Zarr labels
+      layer_types: [labels]
+      filename_extensions: [.ome.zarr]
+    - command: napari-meanshift.write_tracks
+      display_name: tracks
+      layer_types: [tracks]
+      filename_extensions: [.csv]
   menus:
     napari/file/io_utilities:
       - command: napari-meanshift.open
+      - command: napari-meanshift.save
     napari/layers/segment:
       - command: napari-meanshift.objects
       - command: napari-meanshift.regions

@@ -1,6 +1,6 @@
 """Takes each time point of an image through stages, reporting progress."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Any
 
@@ -21,11 +21,23 @@ def process_frames(
     results: list[Any],
 ) -> None:
     """Append to `results` what the last stage gives for each frame, as soon as it is finished."""
-    reader, total = FrameReader(image, mask), image.size("T")
+    for result in finished_frames(image, mask, stages_for, workers, progress):
+        results.append(result)
+
+
+def finished_frames(
+    image: Image,
+    mask: Any,
+    stages_for: Callable[[Team], list[Stage]],
+    workers: int | None,
+    progress: Progress | None,
+) -> Generator[Any, None, None]:
+    """Yield what the last stage gives for each frame."""
+    reader, done, total = FrameReader(image, mask), 0, image.size("T")
 
     def report() -> None:
         if progress:
-            progress(len(results), total)
+            progress(done, total)
 
     frames = (reader.read(image) for _ in range(total))
     with (
@@ -34,5 +46,6 @@ def process_frames(
     ):
         report()
         for result in finished:
-            results.append(result)
+            yield result
+            done += 1
             report()

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_meanshift.kernels.moments import PIXEL_VARIANCE, region_moments
 from napari_meanshift.kernels.runs import sizes_and_centroids
+from napari_meanshift.methods.intensities import summarize
 from napari_meanshift.metrics.boundaries import boundary_sizes
 from napari_meanshift.model.axes import SPATIAL, arranged, at_time, without
 from napari_meanshift.model.image import Image
@@ -82,24 +83,27 @@ def measure_geometry(frame: LabelFrame, image: Image) -> Columns:
 
 def measure_intensities(frame: LabelFrame, image: Image) -> Columns:
     """Give each region's mean, deviation, least, greatest and total value in each channel."""
-    channels = arranged(*at_time(image.data, image.axes, frame.time), "CZYX")
-    regions, lengths, count = frame.runs.regions, _lengths(frame.runs), len(frame.ids)
-    starts = frame.runs.ends - lengths
-    pixels = np.maximum(np.bincount(regions, lengths, count), 1)
-    statistics: dict[str, Columns] = {name: {} for name in ("mean", "std", "min", "max", "total")}
-    for name, channel in zip(image.value_names, channels, strict=False):
-        values = np.asarray(channel, np.float64).ravel()
-        with np.errstate(invalid="ignore", over="ignore"):  # the background may hold anything
-            total = np.bincount(regions, np.add.reduceat(values, starts), count)
-            squares = (values - np.repeat((total / pixels)[regions], lengths)) ** 2
-            variance = np.bincount(regions, np.add.reduceat(squares, starts), count) / pixels
-            least, greatest = np.full(count, np.inf), np.full(count, -np.inf)
-            np.minimum.at(least, regions, np.minimum.reduceat(values, starts))
-            np.maximum.at(greatest, regions, np.maximum.reduceat(values, starts))
-        found = total / pixels, np.sqrt(variance), least, greatest, total
-        for (statistic, columns), column in zip(statistics.items(), found, strict=True):
-            columns[f"{statistic}_{name}"] = column[1:]
-    return {name: column for columns in statistics.values() for name, column in columns.items()}
+    count = len(frame.ids)
+    pixels = np.bincount(frame.runs.regions, _lengths(frame.runs), count)[1:]
+    total, squares, least, greatest = summarize(frame.runs, count, image, frame.time)[1:].T
+    found = total / pixels, np.sqrt(squares / pixels), least, greatest, total
+    return {
+        f"{statistic}_{name}": column
+        for statistic, columns in zip(("mean", "std", "min", "max", "total"), found, strict=True)
+        for name, column in zip(image.value_names, columns, strict=True)
+    }
+
+
+def measure_frame(
+    frame: LabelFrame, image: Image, classes: np.ndarray | None, intensities: bool, first_frame: int
+) -> Columns:
+    """Give the columns of the table that one frame decides. `classes` is that frame's, as ZYX."""
+    ids = frame.ids[1:]
+    columns = {"frame": np.full(len(ids), first_frame + frame.time), "label": ids}
+    if classes is not None:
+        columns["class"] = frame.runs.value_in_each(classes, len(frame.ids))[1:]
+    columns |= measure_geometry(frame, image)
+    return columns | (measure_intensities(frame, image) if intensities else {})
 
 
 def _lengths(runs: Runs) -> np.ndarray:

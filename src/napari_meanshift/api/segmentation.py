@@ -1,8 +1,10 @@
 """The result that `segment` returns."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,6 +58,41 @@ class Segmentation:
         self._given = settings
         self._records = records
 
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = None,  # noqa: A002
+        overwrite: bool = True,
+        progress: Progress | None = None,
+    ) -> Path:
+        """Write the result as it is now, with any edits to `labels`, and return the path.
+
+        Parameters
+        ----------
+        path
+            Its ending chooses the format. ``.meanshift.tif`` keeps everything, for `load`. The
+            others are ``.ome.tif``, ``.ome.zarr``, ``.tif``, ``.imagej.tif``, ``.csv``,
+            ``.tracks.csv``, ``.mp4`` and ``.png``.
+        format
+            Or its name, such as "ctc" for a folder of the Cell Tracking Challenge.
+        overwrite
+            Whether to replace what is at `path`. The input is never replaced.
+        progress
+            As for `segment`.
+
+        Raises
+        ------
+        WriteError
+            If an id does not fit the format, or the path cannot be written. Whatever was at
+            `path` is then still there, as it is after any other failure.
+
+        """
+        from napari_meanshift.api.contents import content_of_result
+        from napari_meanshift.api.saving import write
+
+        return write(content_of_result(self, progress), path, format, overwrite)
+
     def __repr__(self) -> str:
         """Summarise the result without its pixels."""
         return f"<Segmentation {self.axes} {tuple(self.labels.shape)} by {self.settings!r}>"
@@ -64,6 +101,16 @@ class Segmentation:
     def axes(self) -> str:
         """The axes of `labels`."""
         return self.image.label_axes
+
+    @property
+    def given(self) -> Settings:
+        """The settings as they were asked for, with automatic ones unset."""
+        return self._given
+
+    @property
+    def records(self) -> Sequence[FrameRecord]:
+        """What the run found in each frame. Editing `labels` does not change it."""
+        return self._records
 
     @cached_property
     def settings(self) -> Settings:
@@ -155,7 +202,10 @@ class Segmentation:
         """
         trees = [record.tree for record in self._records if record.tree is not None]
         if not trees or not isinstance(self._given, Regions):
-            raise ValueError('Only a result of ms.Regions(grouping="hierarchy") can be cut.')
+            raise ValueError(
+                'Only a result of ms.Regions(grouping="hierarchy") can be cut, and not one that '
+                "was edited and then saved."
+            )
         given = self._given.model_dump() | {"n_regions": n_regions, "threshold": threshold}
         settings = Regions.model_validate(given)
         canvas, link = Canvas.blank(self.image, settings), linking_stage(self.image, settings).work

@@ -11,7 +11,6 @@ from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.resources import Backend, check_backend
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.smoothing.method import Smoothed, smoothing_stages
-from napari_meanshift.methods.smoothing.planes import unload_planes
 from napari_meanshift.model.excerpts import select_frames
 from napari_meanshift.model.settings import Smoothing
 from napari_meanshift.model.sources import as_image
@@ -71,11 +70,8 @@ def smooth(
 
     def stages(team: Team) -> list[Stage]:
         def write(smoothed: Smoothed) -> None:
-            frame = smoothed.frame
-            with output.frame(frame.time) as pixels:
-                unload_planes(smoothed.planes, smoothed.plan.space, frame, pixels, team)
-                if frame.alpha is not None:
-                    pixels[..., -1] = frame.alpha
+            with output.frame(smoothed.frame.time) as pixels:
+                smoothed.unload(pixels, team)
 
         return [*smoothing_stages(settings, image, team), Stage(write)]
 

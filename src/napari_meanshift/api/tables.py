@@ -8,10 +8,8 @@ import pandas as pd
 from skimage.color import luv2rgb
 
 from napari_meanshift.api.measurements import (
-    LabelFrame,
     label_frames,
-    measure_geometry,
-    measure_intensities,
+    measure_frame,
 )
 from napari_meanshift.model.axes import SPATIAL, arranged, at_time
 from napari_meanshift.model.image import Image
@@ -51,14 +49,10 @@ def regions_table(
     first_frame: int = 0,
 ) -> pd.DataFrame:
     """Measure each frame's regions in any `labels` on `image`, in the units of its spacing."""
-    frames = []
+    frames, axes = [], image.label_axes
     for frame in label_frames(labels, image):
-        ids = frame.ids[1:]
-        columns = {"frame": np.full(len(ids), first_frame + frame.time), "label": ids}
-        if classes is not None:
-            columns["class"] = _value_in_each(frame, classes, image)
-        columns |= measure_geometry(frame, image)
-        frames.append(columns | (measure_intensities(frame, image) if intensities else {}))
+        own = None if classes is None else arranged(*at_time(classes, axes, frame.time), SPATIAL)
+        frames.append(measure_frame(frame, image, own, intensities, first_frame))
     table = pd.DataFrame({name: np.concatenate([f[name] for f in frames]) for name in frames[0]})
     if lineage is not None:
         parents = pd.Series(lineage, dtype=np.int64).reindex(table["label"], fill_value=0)
@@ -69,10 +63,3 @@ def regions_table(
         steps = table.groupby("label")[["time", *place]].diff()
         table["speed"] = np.linalg.norm(steps[place], axis=1) / steps["time"]
     return table
-
-
-def _value_in_each(frame: LabelFrame, array: Any, image: Image) -> np.ndarray:
-    pixels = arranged(*at_time(array, image.label_axes, frame.time), SPATIAL).ravel()
-    values = np.zeros(len(frame.ids), pixels.dtype)
-    values[frame.runs.regions] = pixels[frame.runs.ends - 1]
-    return values[1:]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from napari_meanshift.cli.display import has_display
+from napari_meanshift.cli.methods import add_method_commands
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -18,6 +19,9 @@ app = typer.Typer(
 @app.callback()
 def main() -> None:
     """Mean-shift segmentation of images, volumes and time-lapses."""
+
+
+add_method_commands(app)
 
 
 @app.command()

@@ -47,3 +47,7 @@ def listed(items: Sequence[str]) -> str:
     """Join items for a message, which stays short however many there are."""
     rest = len(items) - _MOST_LISTED
     return ", ".join(items[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+class WriteError(ValueError):
+    """An output cannot be written as asked. Whatever was at its path is still there."""

@@ -56,7 +56,7 @@ def open_sequence(source: Path, files: Sequence[Path]) -> Series:
 
     data = from_blocks(source, grid, first.data.shape, first.data.dtype, frame)
     levels = [Level(data, first.levels[0].steps)]
-    return replace(first, levels=levels, axes=outer + first.axes, name="")
+    return replace(first, levels=levels, axes=outer + first.axes, name="", files=files)
 
 
 def _could_be_frame(path: Path) -> bool:

@@ -45,6 +45,8 @@ class Series:
         Whether this is itself a label image.
     spans_files
         Whether it draws on neighbouring files too.
+    files
+        The files that it is made of, if there are several.
 
     """
 
@@ -57,6 +59,7 @@ class Series:
     labels: Sequence["Series"] = ()
     is_labels: bool = False
     spans_files: bool = False
+    files: Sequence[Path] = ()
 
     @property
     def data(self) -> LazyArray:
@@ -114,6 +117,7 @@ class Series:
                 channel_names=names if names and len(set(names) - {""}) == channels else None,
                 rgb=self.rgb and has_same_channels if rgb is None else rgb,
                 name=self.name,
+                files=self.files or [path],
             )
         except ReadError:
             raise

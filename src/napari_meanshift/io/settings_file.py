@@ -14,6 +14,7 @@ from napari_meanshift.io.documents import (
     to_json,
 )
 from napari_meanshift.io.errors import MissingFileError, ReadError, blaming
+from napari_meanshift.io.result_format import open_archive
 from napari_meanshift.model.settings import Settings
 from napari_meanshift.model.units import split_quantity
 
@@ -71,6 +72,8 @@ def load_settings(path: str | os.PathLike[str]) -> SavedSettings:
         raise ReadError(path, "is no settings file. Name a .json file or a .meanshift.tif.")
     with blaming(path), path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
+    if content.startswith((b"II", b"MM")):
+        return _of_result(path)
     if len(content) > MAX_BYTES:
         raise ReadError(path, f"is no settings file, which has at most {MAX_BYTES:,} bytes.")
     if not content.strip():
@@ -79,6 +82,15 @@ def load_settings(path: str | os.PathLike[str]) -> SavedSettings:
     for key in document:
         check_known(path, "key", key, _KEYS)
     return SavedSettings(settings_from(path, document), *_layout(path, document))
+
+
+def _of_result(path: Path) -> SavedSettings:
+    """Give the settings as they were asked for, so that automatic ones follow the next input."""
+    with open_archive(path) as (_, header):
+        about = header["input"]
+        units = about["units"]
+        spacing = {a: f"{s} {units[a]}" if a in units else s for a, s in about["spacing"].items()}
+        return SavedSettings(settings_from(path, header), about["axes"], spacing or None, True)
 
 
 def _layout(path: Path, document: Mapping[str, Any]) -> tuple[str | None, dict[str, Any] | None]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from napari_meanshift.model.frames import mask_axes
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.sources import pixels_of
+from napari_meanshift.model.sources import files_of, pixels_of
 from napari_meanshift.model.views import crop
 
 Box = Mapping[str, slice]
@@ -19,7 +19,7 @@ def part_of(array: Any, axes: str, box: Box) -> Any:
 
 def image_part(image: Image, box: Box) -> Image:
     """Crop an image. Its axes stay, however short they get."""
-    return replace(image, data=part_of(image.data, image.axes, box))
+    return replace(image, data=part_of(image.data, image.axes, box), files=tuple(files_of(image)))
 
 
 def mask_part(mask: Any, image: Image, box: Box) -> Any:

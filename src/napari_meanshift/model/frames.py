@@ -61,7 +61,7 @@ class FrameReader:
         if image.is_color and image.size("C") == 4:
             values, alpha = values[..., :3], values[..., 3]
             conditions.append(_opaque(alpha, image))
-        values = _for_kernels(values)
+        values = for_kernels(values)
         if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
             conditions.append(np.asarray(finite.all(axis=-1)))
 
@@ -84,7 +84,7 @@ class FrameReader:
         return 1.0
 
 
-def _for_kernels(values: np.ndarray) -> np.ndarray:
+def for_kernels(values: np.ndarray) -> np.ndarray:
     """Keep the number of array types small, since each one compiles its own kernels."""
     dtype = values.dtype.newbyteorder("=")
     if dtype not in _KERNEL_DTYPES:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,8 @@ class Image:
         What to call layers made from it.
     layer
         The napari layer that the data came from.
+    files
+        The files that it came from, which saving a result never overwrites.
 
     Examples
     --------
@@ -54,6 +57,7 @@ class Image:
     rgb: bool | None
     name: str | None
     layer: Any = field(repr=False)
+    files: tuple[Path, ...] = field(repr=False)
 
     def __init__(
         self,
@@ -65,6 +69,7 @@ class Image:
         rgb: bool | None = None,
         name: str | None = None,
         layer: Any = None,
+        files: Sequence[Path] = (),
     ) -> None:
         data = _numeric_array(data)
         axes = resolve_axes(axes, tuple(data.shape), np.dtype(data.dtype), rgb)
@@ -78,6 +83,7 @@ class Image:
             rgb=rgb,
             name=name,
             layer=layer,
+            files=tuple(files),
         )
         self._check_sizes()
 

@@ -39,6 +39,12 @@ class Runs(NamedTuple):
             )
         return cls((last + 1).astype(np.uint32), regions[:-1].astype(np.uint32)), values
 
+    def value_in_each(self, pixels: np.ndarray, count: int) -> np.ndarray:
+        """Look up one pixel of each of `count` regions in a ZYX array."""
+        values = np.zeros(count, pixels.dtype)
+        values[self.regions] = pixels.ravel()[self.ends - 1]
+        return values
+
 
 class MergeTree(NamedTuple):
     """The finest regions, and pairs of them whose merging, cheapest first, gives coarser ones."""

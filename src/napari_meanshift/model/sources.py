@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,18 @@ def pixels_of(source: Any) -> Any:
     return source if hasattr(source, "shape") else np.asarray(source)
 
 
+def files_of(source: Any) -> list[Path]:
+    """Return the files that an Image, a layer or an array is known to come from."""
+    if isinstance(source, Image):
+        return [*source.files, *files_of(source.layer), *files_of(source.data)]
+    if _is_layer(source):
+        path = getattr(getattr(source, "source", None), "path", None)
+        return [*([Path(path)] if path else []), *files_of(pixels_of(source))]
+    # A lazy array's, or a memory map's. A folder of frames has room for other files.
+    path = getattr(source, "path", None) or getattr(source, "filename", None)
+    return [path] if isinstance(path, Path) and (path.is_file() or path.suffix) else []
+
+
 def named_axes(source: Any) -> str | None:
     """Return the axes that an Image, layer or xarray names for itself, if it does."""
     if isinstance(source, Image):
@@ -76,7 +89,10 @@ def _as_channels(images: Sequence[Image]) -> Image:
     if len(set(names)) < len(names):
         names = [f"{name}_{number}" for number, name in enumerate(names)]
     data = Stacked([image.data for image in images])
-    return replace(first, data=data, axes="C" + first.axes, channel_names=tuple(names), rgb=False)
+    files = tuple(path for image in images for path in files_of(image))
+    return replace(
+        first, data=data, axes="C" + first.axes, channel_names=tuple(names), rgb=False, files=files
+    )
 
 
 def _with_axes(image: Image, axes: str) -> Image:
@@ -97,12 +113,18 @@ def _from_layer(layer: Any, axes: str | None) -> Image:
         axes = axes_from_names(layer.axis_labels)
     rgb = bool(getattr(layer, "rgb", False))
     image = Image(pixels_of(layer), axes, rgb=rgb, name=layer.name, layer=layer)
-    # An rgb layer has no scale for its last axis.
-    per_axis = zip(image.axes, layer.scale, layer.units, strict=False)
+    spacing, units = calibration_of(image.axes, layer.scale, layer.units)
+    return replace(image, spacing=spacing, units=units)
+
+
+def calibration_of(
+    axes: str, scale: Any, layer_units: Any
+) -> tuple[dict[str, float], dict[str, str]]:
+    """Turn a napari layer's scale and units into an Image's spacing and units."""
+    per_axis = zip(axes, scale, layer_units, strict=False)  # rgb has no scale for its last axis
     steps = {axis: (abs(step), unit) for axis, step, unit in per_axis if axis != "C"}
     units = {axis: str(unit) for axis, (_, unit) in steps.items() if str(unit) != "pixel"}
-    spacing = {axis: step for axis, (step, _) in steps.items() if step != 1 or axis in units}
-    return replace(image, spacing=spacing, units=units)
+    return {axis: step for axis, (step, _) in steps.items() if step != 1 or axis in units}, units
 
 
 def _from_xarray(array: Any, axes: str | None) -> Image:

@@ -41,6 +41,7 @@ def add_layers(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
     labels = _labels_layer(
         result.labels, "labels" if result.has_intensities else "tracked", image, source
     )
+    labels.metadata["meanshift"] = result  # for saving
     layers: list[Layer] = [labels]
     if result.classes is not None:
         layers.append(_labels_layer(result.classes, "classes", image, source))

@@ -15,7 +15,12 @@ from napari_meanshift.io.calibration import Step
 from napari_meanshift.io.lazy import LazyArray, Shared, from_blocks
 from napari_meanshift.io.readers import tiff_checks
 from napari_meanshift.io.readers.pixels import gray_alpha_as_rgba
-from napari_meanshift.io.readers.tiff_metadata import Metadata, describe, ome_images
+from napari_meanshift.io.readers.tiff_metadata import (
+    LABELS_SOFTWARE,
+    Metadata,
+    describe,
+    ome_images,
+)
 from napari_meanshift.io.series import UNKNOWN, Level, Series, letters_of, stacked
 
 Recolor = Callable[[np.ndarray], np.ndarray]
@@ -77,8 +82,14 @@ def _series(
         name=stored.name or "",
         channel_names=about.channel_names,
         rgb=rgb and "C" in axes and levels[0].shape[axes.index("C")] in (3, 4),
+        is_labels=page.software == LABELS_SOFTWARE,
         spans_files=stored.is_multifile,
+        files=_files(stored) if stored.is_multifile else (),
     )
+
+
+def _files(stored: Any) -> list[Path]:
+    return [Path(path) for path in {page.parent.filehandle.path for page in stored}]
 
 
 def _coarser(

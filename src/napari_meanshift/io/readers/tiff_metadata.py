@@ -8,6 +8,7 @@ from tifffile import RESUNIT, TiffFile, TiffPageSeries
 
 from napari_meanshift.io.calibration import Step, steps_from
 
+LABELS_SOFTWARE = "napari-meanshift labels"  # the Software tag of the label images written here
 _MICROMETRES = {RESUNIT.CENTIMETER: 1e4, RESUNIT.MILLIMETER: 1e3, RESUNIT.MICROMETER: 1.0}
 _FINEST_PRINT_PIXEL = 10.0  # micrometres, or 2,540 dots to the inch
 

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.smoothing.plan import Defaults, Plan, Planner
-from napari_meanshift.methods.smoothing.planes import Planes, load_planes
+from napari_meanshift.methods.smoothing.planes import Planes, load_planes, unload_planes
 from napari_meanshift.methods.smoothing.sweeps import run_filter
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
@@ -18,6 +20,12 @@ class Smoothed(NamedTuple):
     frame: Frame
     plan: Plan
     planes: Planes
+
+    def unload(self, pixels: np.ndarray, team: Team) -> None:
+        """Write the outcome into a ZYXC array, in the input's units and with its alpha."""
+        unload_planes(self.planes, self.plan.space, self.frame, pixels, team)
+        if self.frame.alpha is not None:
+            pixels[..., -1] = self.frame.alpha
 
 
 def smooth_frame(frame: Frame, plan: Plan, settings: Smoothing, team: Team) -> Planes:

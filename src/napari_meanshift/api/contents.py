@@ -1,0 +1,150 @@
+"""What there is to write: a finished result, or a run that takes place as it is written."""
+
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from napari_meanshift.api.frame_loop import Progress, finished_frames
+from napari_meanshift.api.labelling import Linked, linking_stage
+from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.execution.pipeline import Stage
+from napari_meanshift.execution.team import Team
+from napari_meanshift.io.writers.content import LABEL_DTYPE, Content, Moment, Regions, check_ids
+from napari_meanshift.kernels.runs import paint_runs
+from napari_meanshift.methods.regions.hierarchy import cut_partition
+from napari_meanshift.methods.registry import method_for
+from napari_meanshift.methods.smoothing.method import Smoothed, smoothing_stages
+from napari_meanshift.model.axes import SPATIAL, arranged, at_time
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.partition import Runs
+from napari_meanshift.model.record import FrameRecord
+from napari_meanshift.model.settings import Settings, Smoothing, Tracking
+
+Work = Callable[[Moment], Any]
+
+
+def content_of_result(result: Segmentation, progress: Progress | None = None) -> Content:
+    """Describe a result as its labels and lineage are now. Nothing cached is used."""
+    image, total = result.image, result.image.size("T")
+    first_frame = result.first_frame
+    records = {record.time - first_frame: record for record in result.records}
+
+    def frame_of(array: Any, time: int) -> np.ndarray:
+        return arranged(*at_time(array, image.label_axes, time), SPATIAL)
+
+    def each(work: Work) -> Generator[Any, None, None]:
+        lineage = dict(result.lineage)
+        unseen = set(lineage.values())
+        for time in range(total):
+            if progress:
+                progress(time, total)
+            runs, ids = Runs.of(frame_of(result.labels, time))
+            check_ids(int(ids[-1]), LABEL_DTYPE, "32-bit labels", "Renumber them.")
+            ids = ids.astype(LABEL_DTYPE)
+            labels = _painted(runs, ids, image)
+            present = ids.tolist()
+            # A mother that was erased, or that comes later, is no mother.
+            parents = {i: lineage[i] for i in present if i in lineage and lineage[i] not in unseen}
+            unseen.difference_update(present)
+            classes = None if result.classes is None else frame_of(result.classes, time)
+            record = _with_fitting_tree(records.get(time), labels, result)
+            regions = Regions(runs, ids, classes, parents, record)
+            yield work(Moment(time, labels[..., np.newaxis], regions))
+
+    return Content(image, result.given, each, True, result.has_intensities, first_frame)
+
+
+def content_of_run(
+    image: Image,
+    settings: Settings,
+    mask: Any = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Content:
+    """Describe a run of which only a few frames are ever in memory."""
+    held = _HeldFrames(image)
+    image = replace(image, data=held if "T" in image.axes else np.asanyarray(image.data))
+    is_labels = type(settings) is not Smoothing
+
+    def each(work: Work) -> Generator[Any, None, None]:
+        def finish(moment: Moment) -> Any:
+            done = work(moment)
+            held.release(moment.time)
+            return done
+
+        def stages(team: Team) -> list[Stage]:
+            making = _labelling_stages if is_labels else _filtering_stages
+            return [*making(content, team), Stage(finish)]
+
+        return finished_frames(image, mask, stages, workers, progress)
+
+    has_intensities, gap = not isinstance(settings, Tracking), getattr(settings, "max_gap", 0)
+    content = Content(image, settings, each, is_labels, has_intensities, longest_gap=gap)
+    return content
+
+
+class _HeldFrames:
+    """An image's data that keeps each time point until released, so that it is decoded once."""
+
+    def __init__(self, image: Image) -> None:
+        self.shape, self.dtype, self._data = image.data.shape, image.data.dtype, image.data
+        self._frames: dict[int, np.ndarray] = {}
+
+    def __getitem__(self, key: tuple[Any, ...]) -> np.ndarray:
+        if (time := key[-1]) not in self._frames:  # as `at_time` asks
+            self._frames[time] = np.asanyarray(self._data[key])
+        return self._frames[time]
+
+    def release(self, time: int) -> None:
+        self._frames.pop(time, None)
+
+
+def _labelling_stages(content: Content, team: Team) -> list[Stage]:
+    image, settings = content.image, content.settings
+    method = method_for(settings)
+
+    def moment(linked: Linked) -> Moment:
+        partition, ids, record = linked
+        ascending, ranks = np.unique(ids, return_inverse=True)
+        runs = Runs(partition.runs.ends, ranks.astype(np.uint32).take(partition.runs.regions))
+        classes = _painted(partition.runs, partition.classes, image) if method.has_classes else None
+        labels = _painted(runs, ascending, image)[..., np.newaxis]
+        return Moment(
+            record.time, labels, Regions(runs, ascending, classes, record.parents, record)
+        )
+
+    return [*method.stages(settings, image, team), linking_stage(image, settings), Stage(moment)]
+
+
+def _filtering_stages(content: Content, team: Team) -> list[Stage]:
+    assert isinstance(content.settings, Smoothing)
+
+    def moment(smoothed: Smoothed) -> Moment:
+        pixels = np.empty(content.image.shape_of("ZYXC"), np.float32)
+        smoothed.unload(pixels, team)
+        if content.dtype.kind != "f":
+            pixels = pixels.round().clip(0, np.iinfo(content.dtype).max).astype(content.dtype)
+        return Moment(smoothed.frame.time, pixels)
+
+    return [*smoothing_stages(content.settings, content.image, team), Stage(moment)]
+
+
+def _painted(runs: Runs, values: np.ndarray, image: Image) -> np.ndarray:
+    pixels = np.empty(image.shape_of(SPATIAL), LABEL_DTYPE)
+    paint_runs(*runs, values, pixels.reshape(-1))
+    return pixels
+
+
+def _with_fitting_tree(
+    record: FrameRecord | None, labels: np.ndarray, result: Segmentation
+) -> FrameRecord | None:
+    """Drop the tree of a frame that was edited, since cutting it would undo the edits."""
+    if record is None or record.tree is None:
+        return record
+    settings: Any = result.given
+    cut = cut_partition(record.time, record.tree, settings, record.resolved)
+    ids = np.insert(record.ids, 0, 0)
+    fits = len(ids) == len(cut.classes) and (_painted(cut.runs, ids, result.image) == labels).all()
+    return record if fits else record._replace(tree=None)

@@ -1,0 +1,77 @@
+"""Carries out a command's job, and tells the terminal how it goes."""
+
+import os
+import sys
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+from tqdm import tqdm
+
+from napari_meanshift.api.batch import Outcome, run_batch, summary_of
+from napari_meanshift.api.command import parse_spacing
+from napari_meanshift.io.settings_file import load_settings
+from napari_meanshift.io.writers.formats import announced_format
+from napari_meanshift.model.settings import Settings
+
+if TYPE_CHECKING:
+    from napari_meanshift.cli.methods import Job
+
+FAILED, MISUSED = 1, 2
+_BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
+
+
+def carry_out(job: "Job", settings: Settings | Path) -> None:
+    """Run the job, and exit with 1 if an input failed, or with 2 if none could be tried."""
+    try:
+        outcomes = _run(job, settings)
+    except ValueError as error:
+        typer.echo(error, err=True)
+        raise typer.Exit(MISUSED) from error
+    failed = [str(outcome.source) for outcome in outcomes if outcome.status == "failed"]
+    if len(outcomes) > 1:
+        typer.echo(summary_of(outcomes) + (f" Failed: {', '.join(failed)}" if failed else ""))
+    if failed:
+        raise typer.Exit(FAILED)
+
+
+def _run(job: "Job", settings: Settings | Path) -> list[Outcome]:
+    options: dict[str, Any] = asdict(job) | {
+        "settings": load_settings(settings) if isinstance(settings, Path) else settings,
+        "spacing": job.spacing and parse_spacing(job.spacing),
+        "output_is_folder": _names_a_folder(job),
+        "other_inputs": [settings] if isinstance(settings, Path) else [],
+    }
+    names = (Path(source).name for source in job.inputs)
+    bar = tqdm(desc=next(names), total=1, bar_format=_BAR, leave=False, disable=None, smoothing=0)
+
+    def progress(done: int, total: int) -> None:
+        bar.total = total
+        bar.update(done - bar.n)
+
+    def report(outcome: Outcome) -> None:
+        bar.set_description_str(next(names, ""), refresh=False)
+        tqdm.write(outcome.message, sys.stderr if outcome.status == "failed" else sys.stdout)
+
+    with bar, warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: tqdm.write(f"Note: {message}", sys.stderr)
+        return run_batch(**options, progress=progress, report=report)
+
+
+def _names_a_folder(job: "Job") -> bool:
+    """Whether the output is where results go, rather than the result itself."""
+    output = Path(job.output).expanduser()
+    announced = announced_format(output)
+    if len(job.inputs) > 1:
+        if announced and not job.output.endswith(("/", os.sep)) and not output.is_dir():
+            raise ValueError(
+                f"There are {len(job.inputs)} inputs, so the output is a folder, not {output}. If "
+                "they are the frames of one sequence, give their folder, or a glob in quotes."
+            )
+        return True
+    if job.format == "ctc" or (announced and announced.members):
+        return False
+    # A pattern such as *.tif may match just one file.
+    return job.output.endswith(("/", os.sep)) or (output.is_dir() and not announced)

@@ -1,0 +1,121 @@
+"""The writer hooks that the manifest names. They take a layer's data and state, and need no Qt."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from napari_meanshift.api.contents import content_of_result
+from napari_meanshift.api.frame_loop import Progress
+from napari_meanshift.api.saving import write
+from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.io.atomic import replacing
+from napari_meanshift.io.errors import WriteError
+from napari_meanshift.io.writers.content import Content
+from napari_meanshift.io.writers.tables import write_csv
+from napari_meanshift.model.axes import axes_from_names, without
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.settings import Settings
+from napari_meanshift.model.sources import calibration_of
+
+State = Mapping[str, Any]
+_GUESSES = {2: "YX", 3: "TYX", 4: "TZYX", 5: "TZCYX"}
+
+
+def write_labels(path: str, data: Any, state: State) -> list[str]:
+    """Save a Labels layer in the format that the path's ending names."""
+    return [str(write(layer_content(data, state), path))]
+
+
+def write_tracks(path: str, data: np.ndarray, state: State) -> list[str]:
+    """Save a Tracks layer as CSV: its rows, each track's parents, and its features."""
+    ids, graph = data[:, 0].astype(np.int64), state["graph"]
+    frames = data[:, 1] if (data[:, 1] % 1).any() else data[:, 1].astype(np.int64)
+    named = axes_from_names(state["axis_labels"][1:]) or "ZYX"[5 - data.shape[1] :]
+    place = {axis.lower(): data[:, 2 + i] for i, axis in enumerate(named) if axis != "C"}
+    parents = [" ".join(map(str, graph.get(id_) or [0])) for id_ in ids.tolist()]
+    columns = {"track_id": ids, "frame": frames, **place, "parent": np.array(parents)}
+    features = {str(k): v.to_numpy() for k, v in state["features"].items() if k not in columns}
+    with replacing(Path(path)) as draft:
+        write_csv(draft, [columns | features])
+    return [path]
+
+
+def layer_content(data: Any, state: State, progress: Progress | None = None) -> Content:
+    """Describe a Labels layer as it is now, with what its run knew, if it came from one."""
+    labels = data[0] if state["multiscale"] else data
+    result = state["metadata"].get("meanshift")
+    axes = _axes_of(result, tuple(labels.shape)) if isinstance(result, Segmentation) else None
+    is_from_run = axes is not None
+    axes = axes or _stated_axes(state, labels.ndim)
+    if "C" in axes:
+        if labels.shape[axes.index("C")] > 1:
+            raise WriteError(f'"{state["name"]}" has channels. Split it, and save each by itself.')
+        labels = labels[(*[slice(None)] * axes.index("C"), 0)]
+    spacing, units = calibration_of(axes, state["scale"], state["units"])
+    if is_from_run:
+        result = _with_labels(result, labels, spacing, units)
+    else:
+        image = Image(labels, without(axes, "C"), spacing, units, name=state["name"])
+        result = Segmentation(labels, None, image, Settings())
+        result.has_intensities = False
+    return replace(content_of_result(result, progress), placement=_placement(state, axes))
+
+
+def _axes_of(result: Segmentation, shape: tuple[int, ...]) -> str | None:
+    """Return a layer's axes, if it still has the shape of its result, with or without a C."""
+    for axes in (result.axes, result.image.axes):
+        if shape == tuple(1 if axis == "C" else result.image.size(axis) for axis in axes):
+            return axes
+    return None
+
+
+def _stated_axes(state: State, ndim: int) -> str:
+    names = state["axis_labels"]
+    if axes := axes_from_names(names) or axes_from_names([*names[:-2], "y", "x"]):
+        return axes
+    if ndim not in _GUESSES:
+        raise WriteError(f'"{state["name"]}" has {ndim} axes, and a file holds up to 4.')
+    is_depth = ndim == 3 and state["units"][0].check("[length]") and state["units"][0] != "pixel"
+    axes = "ZYX" if is_depth else _GUESSES[ndim]
+    warnings.warn(
+        f'"{state["name"]}" does not name its axes, so it is saved as {axes} (T time, Z depth). '
+        "If that is wrong, set its axis labels and save again.",
+        stacklevel=2,
+    )
+    return axes
+
+
+def _with_labels(
+    result: Segmentation, labels: Any, spacing: dict[str, float], units: dict[str, str]
+) -> Segmentation:
+    """Copy a result with a layer's pixels, and with any step that the user has set on it since."""
+    image = result.image
+    new = {a for a, step in spacing.items() if not math.isclose(step, image.spacing.get(a, 0))}
+    image = replace(
+        image,
+        spacing=image.spacing | {axis: spacing[axis] for axis in new},
+        units=image.units | {axis: unit for axis, unit in units.items() if axis in new},
+    )
+    edited = Segmentation(
+        labels, result.classes, image, result.given, result.records, result.lineage
+    )
+    edited.has_intensities = result.has_intensities
+    return edited
+
+
+def _placement(state: State, axes: str) -> dict[str, Any]:
+    """Keep the layer's transform, less any C axis."""
+    kept = [place for place, axis in enumerate(axes) if axis != "C"]
+    shear = np.eye(len(axes))
+    shear[np.triu_indices(len(axes), 1)] = state["shear"]
+    return {
+        "translate": np.asarray(state["translate"])[kept].tolist(),
+        "rotate": np.asarray(state["rotate"])[np.ix_(kept, kept)].tolist(),
+        "shear": shear[np.ix_(kept, kept)][np.triu_indices(len(kept), 1)].tolist(),
+        "affine": np.asarray(state["affine"])[np.ix_([*kept, -1], [*kept, -1])].tolist(),
+    }
