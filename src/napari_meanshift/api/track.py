@@ -10,7 +10,7 @@ from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.model.excerpts import select_frames
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Tracking
-from napari_meanshift.model.sources import as_image, named_axes, pixels_of
+from napari_meanshift.model.sources import as_image, files_of, named_axes, pixels_of
 
 _TIME_FIRST = {3: "TYX", 4: "TZYX"}
 
@@ -77,6 +77,7 @@ def track(
         )
     measured = None if image is None else _fitted(image, stack)
     if measured is not None:
+        measured = replace(measured, files=(*measured.files, *files_of(stack)))
         stack = replace(stack, spacing=measured.spacing, units=measured.units)
     result = segment(
         stack, settings, mask=mask, frames=frames, out=out, workers=workers, progress=progress

@@ -15,7 +15,7 @@ from napari_meanshift.io.documents import (
 )
 from napari_meanshift.io.errors import MissingFileError, ReadError, blaming
 from napari_meanshift.io.result_format import open_archive
-from napari_meanshift.model.settings import Settings
+from napari_meanshift.model.settings import SETTINGS_BY_NAME, Settings
 from napari_meanshift.model.units import split_quantity
 
 VERSION = 1
@@ -80,6 +80,8 @@ def load_settings(path: str | os.PathLike[str]) -> SavedSettings:
         raise ReadError(path, "is empty. Save the settings again.")
     document = from_json(path, content, VERSION)
     for key in document:
+        if any(key in kind.model_fields for kind in SETTINGS_BY_NAME.values()):
+            raise ReadError(path, f'has a misplaced key: {key} belongs within "settings".')
         check_known(path, "key", key, _KEYS)
     return SavedSettings(settings_from(path, document), *_layout(path, document))
 

@@ -56,7 +56,7 @@ def write_ctc(path: Path, content: Content) -> None:
         for moment in moments:
             regions, mask = moment.labelled(), np.empty(moment.pixels.shape, np.int32)
             numbers = tracks.numbers(moment.time, regions)
-            paint_runs(*regions.runs, numbers, mask.reshape(-1))
+            paint_runs(regions.runs.ends, regions.runs.regions, numbers, mask.reshape(-1))
             tifffile.imwrite(
                 path / f"mask{moment.time:0{digits}}.tif",
                 laid_out(mask, axes).astype(np.uint16),

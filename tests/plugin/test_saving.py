@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from napari.components import ViewerModel
+from napari.layers import Labels, Tracks
+from npe2 import PluginManifest
+
+import napari_meanshift as ms
+from made_results import assert_same, blocks, dividing, tracked
+
+
+@pytest.fixture
+def model(npe2pm):
+    for name in ("napari-meanshift", "napari"):
+        npe2pm.register(PluginManifest.from_distribution(name))
+    return ViewerModel()
+
+
+@pytest.fixture
+def path(tmp_path):
+    return str(tmp_path / "a.meanshift.tif")
+
+
+def test_a_saved_layer_opens_as_the_whole_result_in_its_place(model, path):
+    result = tracked()
+    labels, *_ = ms.add_layers(model, result)
+    labels.translate, labels.affine = (0, 3, 4), np.diag([1, 2, 1, 1])
+    labels.save(path)
+    assert_same(ms.load(path), result)
+    opened, tracks = model.open(path, plugin="napari-meanshift")
+    assert_same(opened.metadata["meanshift"], result)
+    assert opened.units == labels.units
+    assert opened.data_to_world((1, 2, 3)) == labels.data_to_world((1, 2, 3))
+    assert tracks.data_to_world((1, 2, 3)) == labels.data_to_world((1, 2, 3))
+    assert tracks.graph == {3: [1], 4: [1]}
+
+
+def test_painting_an_opened_layer_empties_only_what_it_touched(model, path):
+    (labels, _) = model.open(str(tracked().save(path)), plugin="napari-meanshift")
+    labels.brush_size = 1
+    labels.paint((0, 9, 8), 1)
+    labels.save(path)
+    table = ms.load(path).table
+    assert table["pixels"][0] == 101
+    assert table["mean_intensity"].isna().tolist() == [True] + [False] * (len(table) - 1)
+
+
+def test_new_data_and_a_new_scale_are_what_is_saved(model, path):
+    labels, *_ = ms.add_layers(model, tracked())
+    labels.data, labels.scale = np.where(labels.data == 2, 0, labels.data), (5, 2, 2)
+    labels.save(path)
+    loaded = ms.load(path)
+    assert set(loaded.tracks[:, 0]) == {1, 3, 4}
+    assert loaded.image.spacing == {"T": 5, "Y": 2, "X": 2}
+
+
+def test_the_channel_axis_of_length_one_is_not_saved(model, path):
+    layer = model.add_image(np.stack([blocks().data] * 2, axis=1), axis_labels=tuple("tcyx"))
+    result = ms.segment(layer, ms.Palette())
+    labels, *_ = ms.add_layers(model, result)
+    assert labels.data.shape == (3, 1, 40, 48)
+    labels.save(path)
+    assert_same(ms.load(path), result)
+
+
+@pytest.mark.parametrize("name", ["a.meanshift.tif", "a.ome.tif", "a.ome.zarr"])
+def test_any_labels_layer_is_saved_with_its_calibration(model, tmp_path, name):
+    layer = model.add_labels(dividing(), axis_labels=tuple("zyx"), scale=(2, 1, 1), units="um")
+    layer.save(str(tmp_path / name))
+    image = ms.read(tmp_path / name)
+    assert (image.axes, image.spacing) == ("ZYX", {"Z": 2, "Y": 1, "X": 1})
+    np.testing.assert_array_equal(image.data, dividing())
+
+
+def test_axes_that_had_to_be_guessed_are_named(model, path):
+    with pytest.warns(UserWarning, match="saved as TYX"):
+        Labels(dividing()).save(path)
+    assert "mean_intensity" not in ms.load(path).table
+    assert len(model.open(path, plugin="napari-meanshift")) == 1
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a"])
+def test_plain_names_are_still_saved_by_napari(model, tmp_path, name):
+    (written,) = Labels(dividing()).save(str(tmp_path / name))
+    with tifffile.TiffFile(written) as tiff:
+        assert not tiff.is_ome
+        assert "meanshift" not in tiff.pages.first.software
+
+
+def test_tracks_are_saved_with_parents_and_text_that_stays_text(model, tmp_path):
+    rows = [[1, 0, 2, 3], [2, 1, 4.5, 5]]
+    layer = Tracks(rows, graph={2: [1]}, features={"=note": ["=1+1", 'a,"b"'], "v": [-1, np.nan]})
+    table = pd.read_csv(*layer.save(str(tmp_path / "a.csv")))
+    assert table[["track_id", "frame", "y", "x"]].to_numpy().tolist() == rows
+    assert table["parent"].tolist() == [0, 1]
+    assert table["'=note"].tolist() == ["'=1+1", 'a,"b"']
+    np.testing.assert_array_equal(table["v"], [-1, np.nan])
+
+
+def test_the_widget_saves_any_format_and_explains_a_fault(viewer, qtbot, tmp_path):
+    _, widget = viewer.window.add_plugin_dock_widget(
+        "napari-meanshift", "Save labels, tables or a video"
+    )
+    widget.save(tmp_path / "a.csv")
+    assert "no Labels layer" in widget.status.value
+    ms.add_layers(viewer, result := tracked())
+    widget.format.value = next(kind for kind in widget.format.choices if kind.name == "csv")
+    for expected in ("Saved", "exists"):
+        widget.save(tmp_path / "a.csv")
+        qtbot.waitUntil(lambda: widget.save_button.enabled, timeout=60_000)
+        assert expected in widget.status.value
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "a.csv"), result.table, check_dtype=False)
