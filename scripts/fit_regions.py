@@ -30,11 +30,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "benchmarks"))
 from region_data import Labelled, micrographs, photographs
 from region_scores import Scores, score_tables
 
-START = {"reduced area": 0.7, "border length": -0.4, "weakness": -1.5, "step": 0.5}
-REFITS = 3
+START = {"reduced area": 0.7, "border length": -0.4, "weakness": -1.5, "palette difference": 2.0}
+REFITS = 2
 AREA_POWER = 0.7  # how much more a pair of large regions matters
 SIZE_BIASES = (0.0, 0.15, 0.3)  # greedy merging does better if small regions go a little sooner
-OFFSETS = np.linspace(-1.2, 0.6, 13)
+OFFSETS = np.linspace(-1.5, 0.3, 13)
 TYPICAL_LOG_AREA = 8.0
 PHOTOGRAPH_STAKE = 4  # mistaking a photograph for a micrograph spoils more than the reverse
 
@@ -118,7 +118,7 @@ def fit_cost(examples: list[Example], merit: Callable[[Scores], float]) -> dict[
     """Fit one cost, scaled so that its best cut is at 1."""
     weights = np.array([0, *(START.get(term, 0) for term in TERMS)], np.float32)
     for _ in range(REFITS):
-        weights = refit(examples, shifted(weights, SIZE_BIASES[1]))
+        weights = refit(examples, shifted(weights, np.mean(SIZE_BIASES)))
     trials = [
         (merit(scores), bias, offset, scores)
         for bias in SIZE_BIASES
@@ -148,7 +148,7 @@ def main() -> None:
     """Fit all four costs and the choice of scene."""
 
     def like_people(scores: Scores) -> float:
-        return 2 * scores.pri + scores.covering - scores.vi / 10
+        return scores.pri + scores.covering / 4 - scores.vi / 20
 
     def like_nuclei(scores: Scores) -> float:
         return scores.covering + scores.found

@@ -6,6 +6,7 @@ import napari_meanshift as ms
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels import cues as columns
 from napari_meanshift.kernels.adjacency import number_forest, pick_merges
+from napari_meanshift.kernels.clusters import cluster_colors
 from napari_meanshift.kernels.merge_cost import TERMS
 from napari_meanshift.methods.regions import grouping
 from napari_meanshift.methods.regions.cues import measure_cues
@@ -85,7 +86,9 @@ def test_region_sums(scene):
             *values.sum(0),
             *(values**2).sum(0),
         ]
-        np.testing.assert_allclose(regions[region], expected, rtol=1e-4, atol=1e-4)
+        found = np.delete(regions[region], slice(columns.COLORS, columns.VALUES))
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
+        assert regions[region, columns.COLORS : columns.VALUES].sum() == pytest.approx(len(values))
 
 
 def test_contracting_equals_measuring_again(scene):
@@ -97,9 +100,12 @@ def test_contracting_equals_measuring_again(scene):
     assert all(numbers[one] == numbers[other] for one, other in graph.pairs[merged])
     again = scene.graph(scene.groups._replace(labels=numbers[scene.groups.labels], highest=highest))
     contracted = graph.contracted(numbers, highest + 1)
+    measured = np.array(TERMS) != "palette difference"  # which depends on the leaves
     orders = [np.lexsort(g.pairs.T) for g in (again, contracted)]
     np.testing.assert_allclose(
-        again.log_terms()[:, orders[0]], contracted.log_terms()[:, orders[1]], atol=1e-4
+        again.log_terms()[measured][:, orders[0]],
+        contracted.log_terms()[measured][:, orders[1]],
+        atol=1e-4,
     )
 
 
@@ -148,3 +154,18 @@ def test_texture_bins_go_by_strength_and_direction():
     bins = np.empty(16, np.uint8)
     columns.texture_bins(tensor.reshape(3, -1).astype(np.float32), bins)
     assert bins.tolist() == [0, 0, 0, 0, *range(1, 13)]
+
+
+def test_clusters_are_the_weighted_means_of_well_separated_colours():
+    generator = np.random.default_rng(0)
+    groups = generator.integers(4, size=128)
+    colors = (20 * np.eye(4)[groups, :3] + generator.normal(size=(128, 3))).astype(np.float32)
+    weights = generator.integers(1, 9, 128).astype(np.float32)
+    weights[0] = 0
+    centers = np.empty((4, 3), np.float32)
+    variance = cluster_colors(colors.T.copy(), weights, centers)
+    means = np.array([np.average(colors, 0, weights * (groups == k)) for k in range(4)])
+    np.testing.assert_allclose(np.sort(centers, axis=0), np.sort(means, axis=0), atol=1e-4)
+    assert variance == pytest.approx(
+        np.average(np.square(colors - means[groups]).sum(1), 0, weights), rel=1e-4
+    )

@@ -7,9 +7,9 @@ from napari_meanshift.kernels.planes import Layout
 
 f32, u8 = np.float32, np.uint8
 
-# Columns of a region's sums. Its values and then their squares follow the texture.
-AREA, AT_FRAME, CENTER, TEXTURE, VALUES = 0, 1, 2, 5, 18
-TEXTURE_BINS = VALUES - TEXTURE
+# Columns of a region's sums. Its values and then their squares follow the two histograms.
+AREA, AT_FRAME, CENTER, TEXTURE, COLORS, VALUES = 0, 1, 2, 5, 18, 50
+TEXTURE_BINS, COLOR_BINS = COLORS - TEXTURE, VALUES - COLORS
 # Columns of a border's sums.
 LENGTH, STEP, FINE, WEAKNESS, BROAD, TEXTURE_CHANGE, BORDER_COLUMNS = range(7)
 
@@ -77,7 +77,7 @@ def sum_regions(
     labels: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Add up each region's row of `sums`."""
+    """Add up each region's row of `sums`, but for its COLORS."""
     pixel = unsigned(0)
     for z in range(layout.depth):
         for y in range(layout.height):

@@ -7,6 +7,8 @@ from napari_meanshift.kernels.cues import (
     AT_FRAME,
     BROAD,
     CENTER,
+    COLOR_BINS,
+    COLORS,
     FINE,
     LENGTH,
     STEP,
@@ -37,15 +39,16 @@ TERMS = (
     "direction difference",
     "smaller variance",
     "larger variance",
+    "palette difference",
     "value difference",
     "lightness difference",
     "chroma difference",
     "hue difference",
 )
 
-# Columns of a region's description. The roots of its texture shares, then its means, come last.
+# Columns of a region's description. The roots of its histograms, then its means, come last.
 _AREA, _PERIMETER, _AT_FRAME, _VARIANCE, _CENTER, _DIRECTION, _HUE, _ROOTS = 0, 1, 2, 3, 4, 7, 9, 11
-_MEANS = _ROOTS + TEXTURE_BINS
+_MEANS = _ROOTS + TEXTURE_BINS + COLOR_BINS
 
 
 @routine
@@ -58,9 +61,9 @@ def _describe(regions: np.ndarray, sides: np.ndarray, is_luv: bool) -> np.ndarra
         described[r, _PERIMETER] = described[r, _AT_FRAME] = regions[r, AT_FRAME] * sides[0]
         for axis in range(3):
             described[r, _CENTER + axis] = regions[r, CENTER + axis] * share * sides[axis]
-        for k in range(TEXTURE_BINS):
+        for k in range(TEXTURE_BINS + COLOR_BINS):
             described[r, _ROOTS + k] = np.sqrt(f32(regions[r, TEXTURE + k] * share))
-        for first in range(TEXTURE + 1, VALUES, 4):
+        for first in range(TEXTURE + 1, COLORS, 4):
             described[r, _DIRECTION] += (regions[r, first] - regions[r, first + 2]) * share
             described[r, _DIRECTION + 1] += (regions[r, first + 1] - regions[r, first + 3]) * share
         for channel in range(channels):
@@ -105,12 +108,13 @@ def merge_terms(
         terms[12, i] = _apart(d, a, b, _ROOTS, TEXTURE_BINS) + f32(0.05)
         terms[13, i] = _apart(d, a, b, _DIRECTION, 2) + f32(0.03)
         terms[14, i], terms[15, i] = d[a, _VARIANCE] + f32(0.1), d[b, _VARIANCE] + f32(0.1)
+        terms[16, i] = _apart(d, a, b, _ROOTS + TEXTURE_BINS, COLOR_BINS) + f32(0.08)
         if is_luv:
-            terms[17, i] = abs(d[a, _MEANS] - d[b, _MEANS]) + f32(0.25)
-            terms[18, i] = _apart(d, a, b, _MEANS + 1, 2) + f32(0.25)
-            terms[19, i] = _apart(d, a, b, _HUE, 2) + f32(0.02)
+            terms[18, i] = abs(d[a, _MEANS] - d[b, _MEANS]) + f32(0.25)
+            terms[19, i] = _apart(d, a, b, _MEANS + 1, 2) + f32(0.25)
+            terms[20, i] = _apart(d, a, b, _HUE, 2) + f32(0.02)
         else:
-            terms[16, i] = _apart(d, a, b, _MEANS, d.shape[1] - _MEANS) + f32(0.25)
+            terms[17, i] = _apart(d, a, b, _MEANS, d.shape[1] - _MEANS) + f32(0.25)
     return terms
 
 

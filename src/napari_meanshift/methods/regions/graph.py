@@ -7,6 +7,7 @@ import numpy as np
 from napari_meanshift.kernels.adjacency import distinct_pairs, sum_rows
 from napari_meanshift.kernels.cues import BORDER_COLUMNS, VALUES, sum_borders, sum_regions
 from napari_meanshift.kernels.merge_cost import merge_terms
+from napari_meanshift.methods.regions.colors import add_color_histograms
 from napari_meanshift.methods.regions.cues import Cues
 from napari_meanshift.methods.regions.grouping import Grouping
 from napari_meanshift.methods.smoothing.planes import Planes
@@ -31,6 +32,7 @@ class RegionGraph(NamedTuple):
         channels = planes.layout.channel_offsets()
         regions = np.zeros((count, VALUES + 2 * len(channels)))
         sum_regions(*planes, channels, cues.bins, labels, regions)
+        add_color_histograms(regions)
 
         contacts = grouping.contacts(np.ones(count, bool))
         pairs, rows = distinct_pairs(*contacts.regions, count)

@@ -13,7 +13,7 @@ from napari_meanshift.kernels.adjacency import number_forest, pick_merges
 from napari_meanshift.kernels.cues import AREA
 from napari_meanshift.methods.regions.graph import RegionGraph
 
-_SHARE_PER_ROUND = 1 / 8
+_SHARE_PER_ROUND = 1 / 6
 _FEW_REGIONS = 200  # from here on the merges decide the result, so the rounds are halved
 
 

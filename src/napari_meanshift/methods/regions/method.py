@@ -26,6 +26,7 @@ _THRESHOLDS = {"components": 0.5, "adaptive": 40.0}
 
 # The hierarchy's leaves are small, so that few of them straddle a faint edge.
 _LEAF_BANDWIDTHS = Defaults(plane=2.0, volume=2.0, per_deviation=0.11, per_noise=1.0)
+_COLOR_LEAF_BANDWIDTHS = _LEAF_BANDWIDTHS._replace(per_noise=0.5, usual_luv=3.5)  # keeps texture
 _LEAF_THRESHOLD = 0.13
 
 
@@ -72,9 +73,11 @@ def _automatic(settings: Regions, image: Image) -> dict[str, Any]:
 
 def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
     """Return the stages that turn each Frame into Leaves."""
-    planner = Planner(settings, image, _LEAF_BANDWIDTHS)
+    defaults = _COLOR_LEAF_BANDWIDTHS if image.is_color else _LEAF_BANDWIDTHS
+    planner = Planner(settings, image, defaults)
     # The merge cost was fitted in units that follow the data, whatever bandwidth the filter has.
-    scaler = Planner(Smoothing(color_space=settings.color_space), image, _LEAF_BANDWIDTHS)
+    scaler = Planner(Smoothing(color_space=settings.color_space), image, defaults)
+    is_automatic = settings.range_bandwidth is None and settings.kernel == Smoothing().kernel
     automatic = _automatic(settings, image)
     min_size = min(settings.model_copy(update=automatic).min_size or 0, _MIN_SIZE)
     sides = image.voxel_shape
@@ -92,7 +95,8 @@ def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
         return Leaves(frame.time, grouping.runs(), graph, cues.traits, plan.resolved | automatic)
 
     def plan(frame: Frame) -> tuple[Frame, Plan, Plan]:
-        return frame, planner.plan(frame), scaler.plan(frame)
+        chosen = planner.plan(frame)
+        return frame, chosen, chosen if is_automatic else scaler.plan(frame)
 
     return [Stage(plan, ordered=True), Stage(measure)]
 

@@ -15,18 +15,22 @@ from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Smoothing, as_value_distance, per_channel
 
 _COLOR_SAMPLE = 2048
-_LUV_NOISE = 150.0  # Luv units for noise as large as the whole sRGB range
+_LUV_NOISE = 100.0  # Luv units for noise as large as the whole sRGB range
 _LEAST_LUV_BANDWIDTH = 1.0
 _FLAT_KERNEL_WIDTH = 2.5  # a flat window must be this much wider to smooth as much
 
 
 class Defaults(NamedTuple):
-    """Automatic bandwidths: in pixels, and as shares of the values' deviation and noise."""
+    """Automatic bandwidths: in pixels, and as shares of the values' deviation and noise.
+
+    Luv has a meaning of its own, so there the estimate may be taken halfway to `usual_luv`.
+    """
 
     plane: float = 5.0
     volume: float = 3.0
     per_deviation: float = 0.13
     per_noise: float = 1.5
+    usual_luv: float | None = None
 
 
 class Plan(NamedTuple):
@@ -80,7 +84,7 @@ class Planner:
         least = np.where(deviation > 0, 0, extremes / 32)
         if self._is_luv and frame.white is not None:
             deviation = np.full(3, math.sqrt(_luv_sample(frame).var(axis=1).sum()))
-            noise = np.full(3, noise.mean() * _LUV_NOISE / frame.white / self._defaults.per_noise)
+            noise = np.full(3, noise.mean() * _LUV_NOISE / frame.white)
             least = np.full(3, _LEAST_LUV_BANDWIDTH)
         elif frame.white is not None:
             deviation, noise = np.full(3, np.linalg.norm(deviation)), np.full(3, noise.mean())
@@ -91,6 +95,8 @@ class Planner:
             [self._defaults.per_deviation * deviation, self._defaults.per_noise * noise, least],
             axis=0,
         )
+        if self._is_luv and self._defaults.usual_luv:
+            wanted = np.sqrt(wanted * self._defaults.usual_luv)
         return np.asarray(wanted * (1 if self._settings.kernel == "normal" else _FLAT_KERNEL_WIDTH))
 
 
