@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 import napari_meanshift as ms
 from common import best_seconds, print_table
@@ -17,8 +18,9 @@ _FIGURE_5 = {"spatial_bandwidth": 5, "range_bandwidth": 15, "tolerance": 0.001}
 _SHARES = (0.25, 0.5, 0.75, 1)  # of each side
 _SPATIAL = (2, 3, 5, 8, 11)
 _TOLERANCES = (0.001, 0.01, 0.03, 0.1, 0.3)
-_RAMP_TOLERANCES = (0.1, 0.001)  # that of the paper's quality experiments, and of its timings
+_RAMP_TOLERANCES = (0.1, 0)  # the paper's usual one stops the inner pixels after one sweep
 _FLAT = 0.25  # of the ramp's slope
+_SHORTEST_PLATEAU = 5
 
 
 def report_ramp(file: Path) -> None:
@@ -35,7 +37,8 @@ def report_ramp(file: Path) -> None:
             filtered = ms.smooth(ramp, settings, workers=1)
             profile = filtered[len(ramp) // 2]
             is_flat = np.abs(np.diff(profile)) < _FLAT
-            plateaus = np.count_nonzero(np.diff(is_flat.astype(int), prepend=0) == 1)
+            is_flat = ndimage.binary_opening(is_flat, np.ones(_SHORTEST_PLATEAU))
+            plateaus = ndimage.label(is_flat)[1]
             rows.append((tolerance, variant, plateaus, f"{is_flat.mean():.0%}"))
             picture, curve = grid[2 * row : 2 * row + 2, column]
             picture.imshow(filtered, cmap="gray", vmin=0, vmax=255, aspect="auto")

@@ -99,6 +99,7 @@ def test_100_000_labels_need_no_dense_table():
         (HALVES, [HALVES, HALVES[:2]], {}, "same shape"),
         (HALVES, [], {}, "no reference"),
         (-HALVES, HALVES, {}, "whole numbers"),
+        (-HALVES.astype(np.int8), HALVES, {}, "whole numbers"),
         (HALVES, HALVES / 2, {}, "whole numbers"),
         (HALVES * np.nan, HALVES, {"measures": "bde"}, "whole numbers"),
         (HALVES[:0], HALVES[:0], {}, "empty"),
@@ -110,3 +111,10 @@ def test_100_000_labels_need_no_dense_table():
 def test_bad_input_is_explained(labels, references, options, message):
     with pytest.raises(ValueError, match=message):
         ms.metrics.compare(labels, references, **options)
+
+
+def test_noise_with_more_pairs_than_the_tally_remembers():
+    labels, reference = np.random.default_rng(0).integers(0, 500, (2, 500, 601))
+    scores = ms.metrics.compare(labels, reference, measures=("pri", "vi"))
+    assert scores["vi"] == pytest.approx(variation_of_information(labels, reference).sum())
+    assert scores["pri"] == pytest.approx(rand_score(labels.ravel(), reference.ravel()), abs=1e-12)

@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from napari_meanshift.cli.display import has_display
+from napari_meanshift.cli.evaluate import evaluate
 from napari_meanshift.cli.methods import add_method_commands
+from napari_meanshift.cli.tune import tune
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -22,6 +24,8 @@ def main() -> None:
 
 
 add_method_commands(app)
+app.command(no_args_is_help=True)(evaluate)
+app.command(no_args_is_help=True)(tune)
 
 
 @app.command()

@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_meanshift.kernels.components import encode_runs
-from napari_meanshift.kernels.grid import Grid
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Runs
 from napari_meanshift.model.sources import pixels_of
@@ -17,11 +15,10 @@ _SPARE_LABELS = 1 << 16
 
 
 class Encoded(NamedTuple):
-    """Pixels as runs of regions below `regions_end`. Region 0 is label 0; some may be empty."""
+    """A flat uint32 image of numbers below `end`. Label 0 has number 0, and some may be unused."""
 
-    ends: np.ndarray
-    regions: np.ndarray
-    regions_end: int
+    numbers: np.ndarray
+    end: int
 
 
 def label_image(source: Any, name: str, shape: tuple[int, ...] | None = None) -> np.ndarray:
@@ -56,14 +53,18 @@ def pixel_sides(labels: np.ndarray, spacing: Spacing) -> tuple[float, ...]:
 
 
 def encode(labels: np.ndarray, valid: np.ndarray | None = None) -> Encoded:
-    """Encode the valid pixels in scan order."""
+    """Give the valid pixels small numbers, in scan order."""
     flat = labels.ravel() if valid is None else labels[valid]
-    if flat.dtype.kind in "biu" and flat.min() >= 0:
-        highest = int(flat.max())
-        if highest < len(flat) + _SPARE_LABELS:  # labels can index tables, so skip sorting them
-            flat = flat.view(np.uint32) if flat.dtype == np.int32 else flat
-            flat = np.require(flat, np.uint32, ("C", "W"))
-            ends, last_pixels = encode_runs(flat, Grid.bare((1, 1, len(flat))))
-            return Encoded(ends, flat.take(last_pixels), highest + 1)
-    runs, values = Runs.of(flat[np.newaxis])
-    return Encoded(*runs, len(values))
+    if flat.dtype.kind in "biu":
+        unsigned = flat.view(flat.dtype.str.replace("i", "u"))  # which makes a negative label huge
+        highest = int(unsigned.max())
+        # Labels that can index a table need no sorting.
+        if highest < len(flat) + _SPARE_LABELS and (flat.itemsize > 2 or flat.min() >= 0):
+            return Encoded(np.require(unsigned, np.uint32, ("C", "W")), highest + 1)
+    return renumber(flat)
+
+
+def renumber(labels: np.ndarray) -> Encoded:
+    """Give the labels that occur consecutive numbers, and refuse any that is no whole number."""
+    runs, values = Runs.of(labels.reshape(1, -1))
+    return Encoded(np.repeat(runs.regions, np.diff(runs.ends, prepend=0)), len(values))

@@ -1,11 +1,11 @@
 """The sparse contingency table of two label images, and the measures that follow from it."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from napari_meanshift.kernels.runs import overlaps
+from napari_meanshift.kernels.tally import summarize_pairs, tally_pairs
 from napari_meanshift.metrics.inputs import Encoded, encode, label_image, mask_of
 
 
@@ -16,8 +16,17 @@ class Overlap:
 
     Parameters
     ----------
+    pairs
+        A uint32 row for each such pair: its region's number, its segment's, and its pixels.
+    shape
+        Bounds on the numbers of the regions and of the segments.
+
+    Attributes
+    ----------
     regions, segments, pixels
-        For each such pair, once: its region's and segment's small whole numbers, and its pixels.
+        The columns of `pairs`.
+    region_sizes, segment_sizes
+        The pixels that have each number.
 
     Examples
     --------
@@ -27,12 +36,14 @@ class Overlap:
 
     """
 
-    def __init__(self, regions: np.ndarray, segments: np.ndarray, pixels: np.ndarray) -> None:
-        self.regions, self.segments = regions.astype(np.intp), segments.astype(np.intp)
-        self.pixels = pixels.astype(np.float64)
-        self.region_sizes = np.bincount(self.regions, self.pixels, 1)
-        self.segment_sizes = np.bincount(self.segments, self.pixels, 1)
-        self.total = float(self.pixels.sum())
+    def __init__(self, pairs: np.ndarray, shape: tuple[int, ...]) -> None:
+        self.regions, self.segments, self.pixels = pairs.T
+        self.region_sizes, self.segment_sizes = np.zeros(shape[0]), np.zeros(shape[1])
+        self._best_ious = np.zeros(shape[1])
+        self._squares, self._bits, self._inside = summarize_pairs(
+            pairs, self.region_sizes, self.segment_sizes, self._best_ious
+        )
+        self._total = float(self.segment_sizes.sum())
 
     @classmethod
     def of(cls, labels: Any, reference: Any, mask: Any = None) -> Self:
@@ -45,47 +56,43 @@ class Overlap:
     @classmethod
     def of_encoded(cls, labels: Encoded, reference: Encoded) -> Self:
         """Count over two encodings of the same pixels."""
-        return cls(*overlaps(*labels, *reference).T)
+        regions, segments, pixels = tally_pairs(labels.numbers, reference.numbers).T
+        # Laid end to end, the tallies are runs, whose overlaps list each pair once.
+        ends = np.cumsum(pixels, dtype=np.uint32)
+        pairs = overlaps(ends, regions.copy(), labels.end, ends, segments.copy(), reference.end)
+        return cls(pairs, (labels.end, reference.end))
 
     @classmethod
     def of_table(cls, table: np.ndarray) -> Self:
         """Take a dense table, with a row for each region and a column for each segment."""
         regions, segments = np.nonzero(table)
-        return cls(regions, segments, table[regions, segments])
+        return cls(
+            np.column_stack((regions, segments, table[regions, segments])).astype(np.uint32),
+            table.shape,
+        )
 
     def pri(self) -> float:
         """Return the Rand index: the share of pixel pairs that both join or both separate."""
         joined = np.square(self.region_sizes).sum() + np.square(self.segment_sizes).sum()
-        disagreeing = joined - 2 * np.square(self.pixels).sum()
-        return float(1 - disagreeing / max(self.total * (self.total - 1), 1))
+        return float(1 - (joined - 2 * self._squares) / max(self._total * (self._total - 1), 1))
 
     def vi(self) -> float:
         """Return the variation of information, in bits."""
-        regions, segments = self._sizes_by_pair
-        bits = np.log2(regions * segments / np.square(self.pixels))
-        return float((self.pixels * bits).sum() / self.total)
+        return self._bits / self._total
 
     def gce(self) -> float:
         """Return the global consistency error, which is 0 if either refines the other."""
-        squares = np.square(self.pixels)
-        inside = max((squares / sizes).sum() for sizes in self._sizes_by_pair)
-        return float(1 - inside / self.total)
+        return 1 - self._inside / self._total
 
     def covering(self) -> float:
         """Return the mean of `best_ious`, weighted by the segments' areas."""
-        return float((self.best_ious() * self.segment_sizes).sum() / self.total)
+        return float((self._best_ious * self.segment_sizes).sum() / self._total)
 
     def ious(self) -> np.ndarray:
         """Give each pair's intersection over union."""
-        regions, segments = self._sizes_by_pair
-        return np.asarray(self.pixels / (regions + segments - self.pixels))
+        both = self.region_sizes.take(self.regions) + self.segment_sizes.take(self.segments)
+        return np.asarray(self.pixels / (both - self.pixels))
 
     def best_ious(self) -> np.ndarray:
         """Give each segment's highest IoU with any region, which is 0 for an unused number."""
-        best = np.zeros(len(self.segment_sizes))
-        np.maximum.at(best, self.segments, self.ious())
-        return best
-
-    @cached_property
-    def _sizes_by_pair(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.region_sizes.take(self.regions), self.segment_sizes.take(self.segments)
+        return self._best_ious.copy()

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_meanshift.metrics.boundaries import boundary_pixels, boundary_sizes, frame_pixels
-from napari_meanshift.metrics.inputs import Spacing, label_image, pixel_sides
-from napari_meanshift.model.partition import Runs
+from napari_meanshift.metrics.inputs import Spacing, label_image, pixel_sides, renumber
 from napari_meanshift.model.sources import pixels_of
 
 Columns = dict[str, np.ndarray]
@@ -103,9 +102,9 @@ def _measure_regions(labels: Any, image: Any, rgb: bool | None, spacing: Spacing
     sides = np.array(pixel_sides(labels, spacing))
     if labels.ndim == 3 and len(labels) == 1:
         labels, sides = labels[0], sides[1:]
-    runs, ids = Runs.of(labels)
-    flat = np.repeat(runs.regions.astype(np.intp), np.diff(runs.ends, prepend=0))
-    regions, count, rank = flat.reshape(labels.shape), len(ids), labels.ndim
+    numbers, count = renumber(labels)
+    flat = numbers.astype(np.intp)
+    regions, rank = flat.reshape(labels.shape), labels.ndim
 
     sizes = np.bincount(flat, minlength=count)[1:]
     compactness = boundary_sizes(regions, count, sides)[1:] ** rank

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from skimage.measure import label
 
-from napari_meanshift.api.annotations import Annotation, mask_at
+from napari_meanshift.api.annotations import Annotation, mask_at, volume_at
+from napari_meanshift.api.automatic import values_used
 from napari_meanshift.api.measurements import LabelFrame, measure_geometry
 from napari_meanshift.api.segment import segment
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.metrics import Overlap
-from napari_meanshift.model.axes import SPATIAL, arranged, at_time
+from napari_meanshift.metrics.inputs import renumber
+from napari_meanshift.model.axes import SPATIAL
+from napari_meanshift.model.excerpts import select_frames
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Runs
 from napari_meanshift.model.settings import Objects, Settings
@@ -21,22 +24,17 @@ LEAD_IN = 2  # frames before a labelled one, from which centres and background a
 
 
 class Clip(NamedTuple):
-    """A few frames in memory, as TZYXC, with their mask."""
+    """A few frames in memory, with their mask."""
 
     image: Image
-    mask: np.ndarray | None
+    mask: Any
 
     @classmethod
     def up_to(cls, time: int, image: Image, mask: Any) -> "Clip":
         """Load a frame and its lead-in."""
-        times = range(max(time - LEAD_IN, 0), time + 1)
-        frames = [arranged(*at_time(image.data, image.axes, t), "ZYXC") for t in times]
-        # Moving the channels last must not turn three stains into colour.
-        rgb = image.rgb if image.is_color else False
-        clip = replace(image, data=np.stack(frames), axes="TZYXC", rgb=rgb)
-        if mask is None:
-            return cls(clip, None)
-        return cls(clip, np.stack([np.asarray(mask_at(mask, image, t)) for t in times]))
+        frames = range(max(time - LEAD_IN, 0), min(time + 1, image.size("T")))
+        part, mask = select_frames(image, mask, frames)
+        return cls(replace(part, data=np.asanyarray(part.data)), mask)
 
     def run(
         self, settings: Settings, workers: int | None, tick: Callable[[], object]
@@ -93,8 +91,8 @@ class Example:
         earned = possible = regions = 0.0
         for clip, (objects, partition) in zip(self._clips, self._pieces, strict=True):
             result = clip.run(settings, workers, tick)
-            found = result.labels[-1]
-            valid = None if clip.mask is None else clip.mask[-1]
+            found = volume_at(result.labels, result.axes, -1)
+            valid = mask_at(clip.mask, clip.image, -1)
             of_objects = isinstance(settings, Objects)
             overlap = Overlap.of(found, objects if of_objects else partition, valid)
             ious, spurious = _best_ious(overlap)
@@ -102,16 +100,12 @@ class Example:
             earned += ious[1:] @ weights[1:]
             possible += weights[1:].sum() + (spurious if of_objects and not self._sparse else 0)
             regions += np.count_nonzero(overlap.region_sizes[1:])
-        resolved = {
-            name: values[-1] for name, values in result.stats.items() if isinstance(values, list)
-        }
-        return Outcome(float(earned / possible), regions / len(self._clips), resolved)
+        return Outcome(float(earned / possible), regions / len(self._clips), values_used(result))
 
 
 def _pieces(volume: np.ndarray, sparse: bool) -> tuple[np.ndarray, np.ndarray]:
     """Label the painted pieces, and again with those of the background unless it is sparse."""
-    runs, _ = Runs.of(volume)
-    numbers = np.repeat(runs.regions, np.diff(runs.ends, prepend=0)).reshape(volume.shape)
+    numbers = renumber(volume).numbers.reshape(volume.shape)
     objects = label(numbers)
     return objects, objects if sparse else label(numbers + 1)
 
