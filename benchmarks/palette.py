@@ -10,7 +10,6 @@ from typing import Any
 import cv2
 import numpy as np
 from skimage.exposure import rescale_intensity
-from skimage.metrics import variation_of_information
 
 import napari_meanshift as ms
 from common import CLIPS, best_seconds, print_machine, print_table, read_clip, read_stack
@@ -91,7 +90,7 @@ def quantization(name: str, stack: np.ndarray) -> Row:
 def flicker(classes: np.ndarray) -> float:
     """Return the mean variation of information between successive frames, in bits."""
     times = spread_out(len(classes) - 1, VI_PAIRS)
-    return float(np.mean([variation_of_information(*classes[t : t + 2]).sum() for t in times]))
+    return float(np.mean([ms.metrics.Overlap.of(*classes[t : t + 2]).vi() for t in times]))
 
 
 def color_error(luv: np.ndarray, classes: np.ndarray) -> float:

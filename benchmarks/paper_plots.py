@@ -27,6 +27,6 @@ def plots(
     canvas.draw()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
     file.parent.mkdir(parents=True, exist_ok=True)
-    picture.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        file, optimize=True
-    )
+    if not any(axes.images for axes in grid.flat):  # fewer colours would put bands in an image
+        picture = picture.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    picture.save(file, optimize=True)
