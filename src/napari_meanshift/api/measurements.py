@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_meanshift.kernels.moments import PIXEL_VARIANCE, region_moments
+from napari_meanshift.kernels.moments import ellipsoids, region_moments
 from napari_meanshift.kernels.runs import sizes_and_centroids
 from napari_meanshift.methods.intensities import summarize
 from napari_meanshift.metrics.boundaries import boundary_sizes
@@ -15,8 +15,6 @@ from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Runs
 
 Columns = dict[str, np.ndarray]
-
-_SECOND_MOMENTS = np.array([[4, 7, 8], [7, 5, 9], [8, 9, 6]])
 
 
 class LabelFrame(NamedTuple):
@@ -55,16 +53,14 @@ def measure_geometry(frame: LabelFrame, image: Image) -> Columns:
     regions = regions.reshape(image.shape_of(SPATIAL))
     moments, boxes = (part[1:] for part in region_moments(regions, len(frame.ids)))
     pixels = moments[:, 0]
-    means = moments / pixels[:, np.newaxis]
-    centroids = means[:, 1:4]
+    centroids, covariance = ellipsoids(moments)
 
     columns = {"pixels": pixels.astype(np.int64), "size": pixels * sides[axes].prod()}
     columns |= {SPATIAL[i].lower(): centroids[:, i] * sides[i] for i in axes}
     for end, name in enumerate(("min", "max")):
         columns |= {f"{SPATIAL[i].lower()}_{name}": boxes[:, end, i] * sides[i] for i in axes}
 
-    covariance = means[:, _SECOND_MOMENTS] - centroids[:, :, None] * centroids[:, None, :]
-    covariance = (covariance + PIXEL_VARIANCE * np.eye(3)) * np.outer(sides, sides)
+    covariance *= np.outer(sides, sides)
     variances = np.linalg.eigvalsh(covariance[:, extended][:, :, extended])
     lengths = 2 * np.sqrt((len(extended) + 2) * variances)
     size = pixels * sides[extended].prod()

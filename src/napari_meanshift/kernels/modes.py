@@ -9,15 +9,15 @@ i32, f32 = np.int32, np.float32
 
 @kernel
 def climb(heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Give each pixel above zero the number of its mode; also return the modes' heights.
+    """Give each pixel above zero the number of its mode; also return the modes' flat positions.
 
     A pixel steps to its highest neighbour, corners included, and among equals to the first.
     """
     depth, height, width = heights.shape
     flat = heights.ravel()
     labels = np.zeros(len(flat), i32)
-    climbers, peaks = np.empty(len(flat), i32), np.empty(len(flat) + 1, f32)
-    moving = modes = peaks[0] = 0
+    climbers, summits = np.empty(len(flat), i32), np.empty(len(flat) + 1, i32)
+    moving = modes = summits[0] = 0
     for z in range(depth):
         for y in range(height):
             start = (z * height + y) * width
@@ -35,7 +35,7 @@ def climb(heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                             record = max(value, record)
                 if best == start + x:
                     modes += 1
-                    labels[best], peaks[modes] = modes, record
+                    labels[best], summits[modes] = modes, best
                 else:
                     labels[unsigned(start + x)], climbers[moving] = -1 - best, start + x
                     moving += 1
@@ -46,7 +46,7 @@ def climb(heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         pixel = first
         while labels[unsigned(pixel)] < 0:
             labels[unsigned(pixel)], pixel = mode, -1 - labels[unsigned(pixel)]
-    return labels.reshape(heights.shape), peaks[: modes + 1].copy()
+    return labels.reshape(heights.shape), summits[: modes + 1].copy()
 
 
 @kernel

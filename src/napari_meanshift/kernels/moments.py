@@ -8,6 +8,16 @@ from napari_meanshift.kernels.jit import inline, kernel, subroutine
 
 MOMENTS = 10  # the sums of 1, z, y, x, zz, yy, xx, zy, zx and yx
 PIXEL_VARIANCE = 1 / 12
+_AS_IF_FLAT = 0.55  # two touching balls leave more empty than two discs do
+_SECOND_MOMENTS = np.array([[4, 7, 8], [7, 5, 9], [8, 9, 6]])
+
+
+def ellipsoids(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each region's ZYX centroid and covariance, taking its pixels for little cubes."""
+    means = moments / np.maximum(moments[:, :1], 1)
+    centers = np.ascontiguousarray(means[:, 1:4])
+    covariances = means[:, _SECOND_MOMENTS] - centers[:, :, np.newaxis] * centers[:, np.newaxis]
+    return centers, covariances + PIXEL_VARIANCE * np.eye(3)
 
 
 @inline
@@ -52,7 +62,8 @@ def region_moments(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarr
 def misfit(sums: np.ndarray, is_volume: bool) -> float:
     """Return how much of the ellipsoid with the same moments a region leaves empty.
 
-    An ellipsoid gives 0, whatever its axes and the voxel's shape, and two touching discs 0.1.
+    An ellipsoid gives 0, whatever its axes and the voxel's shape, and two touching discs or
+    balls 0.1.
     """
     count = sums[0]
     z, y, x = sums[1] / count, sums[2] / count, sums[3] / count
@@ -64,7 +75,7 @@ def misfit(sums: np.ndarray, is_volume: bool) -> float:
     if not is_volume:
         return 1 - count / (4 * math.pi * math.sqrt(flat))
     determinant = zz * flat - zy * (zy * xx - yx * zx) + zx * (zy * yx - yy * zx)
-    return 1 - count / (4 / 3 * math.pi * math.sqrt(125 * determinant))
+    return _AS_IF_FLAT * (1 - count / (4 / 3 * math.pi * math.sqrt(125 * determinant)))
 
 
 @kernel

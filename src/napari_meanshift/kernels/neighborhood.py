@@ -2,24 +2,52 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.jit import inline, kernel
+from napari_meanshift.kernels.jit import inline, kernel, routine
+from napari_meanshift.kernels.lanes import WIDTH, Lanes, load_each, store, where_at_most
 
 f32 = np.float32
 SUM, GREATEST, LEAST = 0, 1, 2
+_VECTORS = (0, WIDTH, 2 * WIDTH, 3 * WIDTH)  # four at a time hide the latency of each step
+_CHUNK = len(_VECTORS) * WIDTH
 
 
 @inline
-def _fold(into: np.ndarray, values: np.ndarray, weight: np.float32, operation: int) -> None:
+def _fold(
+    flat: np.ndarray, start: int, steps: np.ndarray, weights: np.ndarray, operation: int
+) -> Lanes:
+    result = load_each(flat, start + steps[0], _VECTORS)
     if operation == SUM:
-        for x in range(len(into)):
-            into[x] += weight * values[x]
+        result = result * weights[0]
+        for k in range(1, len(steps)):
+            result = result + load_each(flat, start + steps[k], _VECTORS) * weights[k]
     elif operation == GREATEST:
-        for x in range(len(into)):
-            into[x] = max(into[x], values[x])
+        for k in range(1, len(steps)):
+            values = load_each(flat, start + steps[k], _VECTORS)
+            result = where_at_most(values, result, result, values)
     else:
-        for x in range(len(into)):
-            raised = values[x] + weight
-            into[x] = min(into[x], raised)
+        result = result + weights[0]
+        for k in range(1, len(steps)):
+            values = load_each(flat, start + steps[k], _VECTORS) + weights[k]
+            result = where_at_most(result, values, result, values)
+    return result
+
+
+@routine
+def _padded(volume: np.ndarray, reach: int) -> np.ndarray:
+    """Flatten a volume, repeating the ends of each row, with room for a chunk after the last."""
+    depth, height, width = volume.shape
+    row = width + 2 * reach
+    flat = np.empty(depth * height * row + _CHUNK, f32)
+    flat[-_CHUNK:] = 0
+    for z in range(depth):
+        for y in range(height):
+            source, target = volume[z, y], flat[(z * height + y) * row :]
+            for x in range(reach):
+                target[x], target[reach + width + x] = source[0], source[width - 1]
+            target = target[reach:]
+            for x in range(width):
+                target[x] = source[x]
+    return flat
 
 
 @kernel
@@ -31,37 +59,19 @@ def combine_neighbors(
     The `weights` multiply the terms of a SUM, and are added to those of a LEAST.
     """
     depth, height, width = volume.shape
-    reach_y = reach_x = 0
+    reach = 0
     for k in range(len(offsets)):
-        reach_y, reach_x = max(reach_y, abs(offsets[k, 1])), max(reach_x, abs(offsets[k, 2]))
-    row = width + 2 * reach_x
-    padded = np.empty((depth, (height + 2 * reach_y) * row), f32)
+        reach = max(reach, abs(offsets[k, 2]))
+    flat, row = _padded(volume, reach), width + 2 * reach
+    steps = np.empty(len(offsets), np.int64)
+    result = np.empty(volume.size + _CHUNK, f32)  # a row spills into the next, which overwrites it
     for z in range(depth):
-        for y in range(height + 2 * reach_y):
-            source = volume[z, min(max(y - reach_y, 0), height - 1)]
-            target = padded[z, y * row :]
-            for x in range(reach_x):
-                target[x], target[reach_x + width + x] = source[0], source[width - 1]
-            target = target[reach_x:]
-            for x in range(width):
-                target[x] = source[x]
-
-    # Several rows at a time, padding included, make loops long enough for vectors.
-    rows = max(2048 // row, 1)
-    block, result = np.empty(rows * row, f32), np.empty(volume.shape, f32)
-    neutral = f32(0.0 if operation == SUM else -np.inf if operation == GREATEST else np.inf)
-    for z in range(depth):
-        for top in range(0, height, rows):
-            count = min(rows, height - top)
-            into = block[: count * row - 2 * reach_x]
-            for x in range(len(into)):
-                into[x] = neutral
+        for y in range(height):
             for k in range(len(offsets)):
-                plane = padded[min(max(z + offsets[k, 0], 0), depth - 1)]
-                start = (top + reach_y + offsets[k, 1]) * row + reach_x + offsets[k, 2]
-                _fold(into, plane[start:], weights[k], operation)
-            for y in range(count):
-                source, target = block[y * row :], result[z, top + y]
-                for x in range(width):
-                    target[x] = source[x]
-    return result
+                plane = min(max(z + offsets[k, 0], 0), depth - 1)
+                line = min(max(y + offsets[k, 1], 0), height - 1)
+                steps[k] = (plane * height + line) * row + reach + offsets[k, 2]
+            start = (z * height + y) * width
+            for x in range(0, width, _CHUNK):
+                store(result, start + x, _fold(flat, x, steps, weights, operation))
+    return result[: volume.size].reshape(volume.shape)

@@ -1,16 +1,20 @@
 """Finds objects of one diameter and polarity, frame after frame."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from napari_meanshift.execution.team import Team
+from napari_meanshift.kernels.margins import Outlines, outline_margins
+from napari_meanshift.kernels.moments import ellipsoids, misfits
 from napari_meanshift.kernels.resample import enlarge_labels
 from napari_meanshift.methods.objects.background import contrast_of
 from napari_meanshift.methods.objects.foreground import find_foreground
 from napari_meanshift.methods.objects.lattice import Lattice
-from napari_meanshift.methods.objects.selection import select
-from napari_meanshift.methods.objects.signal import Signal, reduced
+from napari_meanshift.methods.objects.noise import Noise
+from napari_meanshift.methods.objects.selection import Measures, measure, select
+from napari_meanshift.methods.objects.signal import channel_indices, reduced, signal_of
 from napari_meanshift.methods.objects.splitting import Basins, Cells, find_basins, join_basins
 from napari_meanshift.methods.smoothing.planes import ValueSpace, load_planes
 from napari_meanshift.methods.smoothing.sweeps import run_filter, window_of
@@ -21,30 +25,32 @@ from napari_meanshift.model.settings import Objects, Smoothing
 
 # Lengths are in diameters.
 _BLOCKS_ACROSS = 16
-_BLUR = 0.04
 _SPATIAL_BANDWIDTH = 0.12
-_RANGE_BANDWIDTH = 2.0  # in deviations of the noise
+_RANGE_BANDWIDTH = 3.0  # in deviations of the noise
 _FILTER = Smoothing(max_iterations=1)
 _CORE = 0.15  # blocks this deep in the foreground are inside, however dark
+_PULL, _ROUND = 1.3, 0.08  # towards an object's ellipsoid; it is 1 / e as strong at this misfit
 _ROUNDING = 0.3  # the noise that rounding to whole numbers adds
 _STRICTNESS_RANGE = 16.0  # from the greatest sensitivity to the least
-_SM = 0.3
+_BENEFIT = 2.0  # of the doubt, for what was an object a frame ago
+_FADING = 0.7  # how far the typical brightness is believed to fall from one frame to the next
 
 
 class Candidates(NamedTuple):
-    """What a frame shows by itself: its smoothed heights, their basins, and its noise."""
+    """What a frame shows by itself: heights after and before the filter, basins, and noise."""
 
     heights: np.ndarray
+    unfiltered: np.ndarray
     basins: Basins
-    noise: float
+    noise: Noise
 
 
 class Found(NamedTuple):
-    """The objects of a frame, with the plateau and the edge level of each from 0."""
+    """The objects of a frame, with the measures and the height of the outline of each from 0."""
 
     candidates: Candidates
     cells: Cells
-    plateaus: np.ndarray
+    measures: Measures
     edges: np.ndarray
 
 
@@ -58,58 +64,66 @@ class Finder:
         self._shape = image.size("Z"), image.size("Y"), image.size("X")
         steps = tuple(side / diameter for side in image.voxel_shape)
         self.lattice = Lattice.over(self._shape, steps, _BLOCKS_ACROSS)
+        self._channels = channel_indices(settings.channels, image)
         self._noise, self._team = settings.noise, team
         self._strictness = _STRICTNESS_RANGE ** (0.5 - settings.sensitivity)
         self._before: Cells | None = None
+        self._brightness = 0.0  # of the typical object before, in the units of the data
 
-    def look(self, signal: Signal) -> Candidates:
+    def look(self, frame: Frame) -> Candidates:
         """Flatten and smooth a frame, and divide its foreground among modes."""
-        lattice = self.lattice
+        lattice, signal = self.lattice, signal_of(frame, self._channels, self.sign)
         values, valid, _ = reduced(signal, lattice)
-        gain = lattice.noise_gain(_BLUR)
-        heights, noise = contrast_of(
-            lattice.blur(values * self.sign, _BLUR),
+        gain = 1 / math.sqrt(math.prod(lattice.factors))  # of white noise, by averaging blocks
+        unfiltered, noise = contrast_of(
+            values if self.sign > 0 else -values,
             valid,
             lattice,
             _ROUNDING * signal.quantum * gain,
             None if self._noise is None else self._noise * gain,
         )
-        heights = self._filtered(heights)
+        heights = self._filtered(unfiltered)
         foreground = find_foreground(heights, valid, lattice, self._strictness**0.5)
         self._team.check()
-        return Candidates(heights, find_basins(heights, foreground, lattice), noise / gain)
+        basins = find_basins(heights, foreground, lattice)
+        return Candidates(heights, unfiltered, basins, Noise(noise.deviation / gain, noise.grain))
 
     def decide(self, candidates: Candidates) -> Found:
         """Form the next frame's objects, with those of the last in mind."""
-        heights, basins, _ = candidates
+        heights, unfiltered, basins, noise = candidates
         cells = join_basins(basins, self.lattice, self._before)
-        chosen, plateaus, edges = select(
-            cells, heights, basins.inside, self.lattice, self._strictness, self._before
-        )
+        measures = measure(cells, basins.inside, heights, unfiltered, noise.grain)
+        demands = np.full(len(cells.moments), self._strictness)
+        if self._before is not None:
+            demands[self._before.at(cells.moments) > 0] /= _BENEFIT
+        expected = _FADING * self._brightness / (noise.deviation or 1)
+        chosen, typical = select(cells, measures, self.lattice, demands, expected)
+
         kept = np.append(0, np.flatnonzero(chosen))
         numbers = (np.cumsum(chosen) * chosen).astype(np.int32)
         cells = Cells(numbers.take(cells.labels), cells.moments[kept], cells.established[kept])
         if len(kept) > 1:
-            self._before = cells
-        return Found(candidates, cells, plateaus[kept], edges[kept])
+            self._before, self._brightness = cells, max(typical, expected) * noise.deviation
+        measures = Measures(*(column[kept] for column in measures))
+        return Found(candidates, cells, measures, measures.edges(typical))
+
+    def margins(self, found: Found) -> np.ndarray:
+        """Give each block's height above its object's edge, as a share of the plateau."""
+        candidates, (labels, moments, _), measures, edges = found
+        is_volume = self.lattice.shape[0] > 1
+        centers, covariances = ellipsoids(moments)
+        precisions = np.linalg.inv(covariances * (5 if is_volume else 4))
+        pulls = _PULL * np.exp(-((misfits(moments, is_volume) / _ROUND) ** 2))
+        outlines = Outlines(edges, measures.plateaus, centers, precisions, pulls)
+        return outline_margins(
+            labels, candidates.heights, candidates.basins.depths > _CORE, outlines
+        )
 
     def outline(self, found: Found, valid: np.ndarray | None) -> Runs:
         """Trace each object at its own edge level, at full size."""
-        (heights, basins, _), labels = found.candidates, found.cells.labels
-        claimed = np.flatnonzero(labels.ravel() > 0)
-        owners = labels.take(claimed)
-        above = (heights.take(claimed) - found.edges.take(owners)) / found.plateaus.take(owners)
-        above = np.clip(above, -0.5, 0.5)
-        if _SM:
-            near = self.lattice.blur(basins.inside.astype(np.float32), 0.08)
-            above += _SM * (near.take(claimed) - 0.5)
-        margins = np.full(labels.size, -0.5, np.float32)
-        margins[claimed] = np.maximum(above, np.where(basins.depths.take(claimed) > _CORE, 0.2, -1))
         counted = np.empty(0, bool) if valid is None else valid.ravel()
-        factors = self.lattice.factors
-        return Runs(
-            *enlarge_labels(labels, margins.reshape(labels.shape), factors, self._shape, counted)
-        )
+        coarse = found.cells.labels, self.margins(found), self.lattice.factors
+        return Runs(*enlarge_labels(*coarse, self._shape, counted))
 
     def _filtered(self, heights: np.ndarray) -> np.ndarray:
         """Apply the mean-shift filter, which averages noise away but keeps every strong edge."""

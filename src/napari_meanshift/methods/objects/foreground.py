@@ -11,15 +11,20 @@ from napari_meanshift.methods.objects.statistics import weighted_median
 
 # Lengths are radii in diameters, and heights are in deviations of the noise.
 _BLOCKS_ACROSS = 8
-_BODY = 0.36  # a plateau is the highest level that a ball of this size fits under
-_SMALL_BODY = 0.1
-_SMALL_CAP = 0.7  # of the typical plateau; whatever is small and brighter may be a spot in a cell
+_BODY, _SLIM_BODY, _SMALL_BODY = (
+    0.35,
+    0.2,
+    0.1,
+)  # discs; a plateau is the highest that one fits under
 _REACH = 0.25  # of a plateau beyond its edge, over its own glow
-_SHARE = 0.45
-_LEAST_PLATEAU = 1.5
-_LEAST_HEIGHT = 1.0
+_SHARE = 0.45  # of the plateau, that a pixel must reach
+_LEAST_PLATEAU, _LEAST_HEIGHT = 0.4, 0.55
 _LARGEST_HOLE = 0.3  # in typical objects
-_WP = 0.5
+
+# Anything small that outshines the typical plateau may be a spot in a cell.
+_SMALL_CAP, _SLIM_CAP = 0.9, 0.25
+# So may a large patch, where cells are too near the noise for any glow to show.
+_PATCH_CAP, _PATCH_SHARE, _GLOWING = 1.3, 0.35, 15.0
 
 
 class Foreground(NamedTuple):
@@ -32,16 +37,16 @@ class Foreground(NamedTuple):
 def find_foreground(
     heights: np.ndarray, valid: np.ndarray | None, lattice: Lattice, strictness: float
 ) -> Foreground:
-    """Threshold `heights`, and fill the nucleoli."""
+    """Threshold `heights`, and fill the nucleoli in each plane."""
     least = _LEAST_PLATEAU * strictness
     plateaus = _plateaus(heights, lattice, least)
-    inside = heights > np.maximum(_SHARE * plateaus, _LEAST_HEIGHT * strictness)
-    inside &= plateaus > least
+    is_outside = heights <= np.maximum(_SHARE * plateaus, _LEAST_HEIGHT * strictness)
+    is_outside |= plateaus <= least
 
     grid = Grid.around(lattice.shape)
     outside = np.ones(grid.size, np.uint8)
-    grid.interior(outside)[...] = ~inside
-    fill_holes(outside, grid.steps(), _LARGEST_HOLE * lattice.typical_size)
+    grid.interior(outside)[...] = is_outside
+    fill_holes(outside, grid.steps()[:2], _LARGEST_HOLE * lattice.typical_size)
     inside = grid.interior(outside) == 0
     return Foreground(inside if valid is None else inside & valid, plateaus)
 
@@ -49,10 +54,21 @@ def find_foreground(
 def _plateaus(heights: np.ndarray, lattice: Lattice, least: float) -> np.ndarray:
     coarse = Lattice.over(lattice.shape, lattice.steps, _BLOCKS_ACROSS)
     means = coarse.means(heights)
-    cores = coarse.erode(means, _BODY)
-    plateaus = coarse.dilate(cores, _BODY + _REACH)
-    tops = cores[(cores > least) & (cores > 0.8 * plateaus)]
-    small = coarse.dilate(coarse.erode(means, _SMALL_BODY), _SMALL_BODY + _REACH)
-    if len(tops):
-        np.minimum(small, _SMALL_CAP * weighted_median(tops, tops**_WP), out=small)
-    return coarse.enlarge(np.maximum(plateaus, small), lattice.shape)
+    # Nuclei are often far flatter than they are wide, so a ball would fit only into their glow.
+    cores, slim, small = (
+        coarse.flattened(3).erode(means, radius) for radius in (_BODY, _SLIM_BODY, _SMALL_BODY)
+    )
+    cap = max(
+        _SMALL_CAP * _typical(cores, coarse, least), _SLIM_CAP * _typical(slim, coarse, least)
+    )
+    bodies = coarse.flattened(1.5).dilate(cores, _BODY + _REACH)
+    if cap < _GLOWING:
+        bodies = np.clip(_PATCH_CAP * cap, max(cap / _GLOWING, _PATCH_SHARE) * bodies, bodies)
+    details = np.minimum(coarse.dilate(small, _SMALL_BODY + _REACH), cap)
+    return coarse.enlarge(np.maximum(bodies, details), lattice.shape)
+
+
+def _typical(cores: np.ndarray, coarse: Lattice, least: float) -> float:
+    """Return the height of the typical summit, giving the higher ones more say."""
+    tops = cores[(cores > least) & (cores >= coarse.dilate(cores, _REACH))]
+    return weighted_median(tops, np.sqrt(tops)) if len(tops) else 0.0

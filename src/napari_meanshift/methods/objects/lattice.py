@@ -61,6 +61,10 @@ class Lattice(NamedTuple):
             (1, 1, math.pi / 4, math.pi / 6)[self.dimensions] * np.maximum(spans, 1).prod()
         )
 
+    def flattened(self, factor: float) -> "Lattice":
+        """Return the same blocks, with filters that reach so many times less far along Z."""
+        return self._replace(steps=(self.steps[0] * factor, *self.steps[1:]))
+
     def means(self, finer: np.ndarray, offset: float = 0.0) -> np.ndarray:
         """Average a volume on the finer grid over each block, less `offset`."""
         frozen = finer.view()
@@ -70,11 +74,6 @@ class Lattice(NamedTuple):
     def enlarge(self, volume: np.ndarray, shape: Triple) -> np.ndarray:
         """Interpolate a volume back to the finer grid, which has that `shape`."""
         return enlarge(volume, self.factors, shape)
-
-    def noise_gain(self, sigma: float) -> float:
-        """Return the share of the finer grid's white noise that `means` and `blur` leave."""
-        gains = [np.linalg.norm(_bell(0, sigma / step)[1]) for step in self.steps]
-        return float(np.prod(gains) / math.sqrt(math.prod(self.factors)))
 
     def blur(self, volume: np.ndarray, sigma: float) -> np.ndarray:
         """Apply a Gaussian."""
@@ -94,10 +93,18 @@ class Lattice(NamedTuple):
 
     def open_box(self, volume: np.ndarray, radius: float) -> np.ndarray:
         """Remove the peaks that a box does not fit into."""
-        for operation in (LEAST, GREATEST):
-            for axis, step in enumerate(self.steps):
-                if reach := round(radius / step):
-                    volume = combine_neighbors(volume, *_line(axis, reach), operation)
+        return self._in_box(self._in_box(volume, radius, LEAST), radius, GREATEST)
+
+    def span(self, volume: np.ndarray, radius: float) -> np.ndarray:
+        """Take the range of the values in a box."""
+        return np.asarray(
+            self._in_box(volume, radius, GREATEST) - self._in_box(volume, radius, LEAST)
+        )
+
+    def _in_box(self, volume: np.ndarray, radius: float, operation: int) -> np.ndarray:
+        for axis, step in enumerate(self.steps):
+            if reach := round(radius / step):
+                volume = combine_neighbors(volume, *_line(axis, reach), operation)
         return volume
 
     def depth(self, inside: np.ndarray, limit: float) -> np.ndarray:

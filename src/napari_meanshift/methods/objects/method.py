@@ -8,7 +8,6 @@ from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.objects.finder import Candidates, Finder, Found
 from napari_meanshift.methods.objects.planner import Planner
-from napari_meanshift.methods.objects.signal import Signal, channel_indices, signal_of
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Partition
@@ -19,28 +18,23 @@ class _Work(NamedTuple):
     """A frame on its way. Without a finder it has no objects."""
 
     frame: Frame
-    signal: Signal | None = None
-    finder: Finder | None = None
+    finder: Finder | None
     candidates: Candidates | None = None
     found: Found | None = None
 
 
 def objects_stages(settings: Objects, image: Image, team: Team) -> list[Stage]:
     """Return the stages that turn each Frame of `image` into a Partition."""
-    channels = channel_indices(settings.channels, image)
     planner = Planner(settings, image, team)
 
-    def project(frame: Frame) -> _Work:
+    def plan(frame: Frame) -> _Work:
         is_masked = frame.valid is not None and not frame.valid.any()
-        return _Work(frame, None if is_masked else signal_of(frame, channels))
-
-    def plan(work: _Work) -> _Work:
-        return work._replace(finder=work.signal and planner.plan(work.signal))
+        return _Work(frame, None if is_masked else planner.plan(frame))
 
     def look(work: _Work) -> _Work:
-        if work.finder is None or work.signal is None:
+        if work.finder is None:
             return work
-        return work._replace(candidates=work.finder.look(work.signal))
+        return work._replace(candidates=work.finder.look(work.frame))
 
     def decide(work: _Work) -> _Work:
         if work.finder is None or work.candidates is None:
@@ -48,21 +42,15 @@ def objects_stages(settings: Objects, image: Image, team: Team) -> list[Stage]:
         return work._replace(found=work.finder.decide(work.candidates))
 
     def outline(work: _Work) -> Partition:
-        frame, _, finder, _, found = work
+        frame, finder, _, found = work
         if finder is None or found is None:
             return Partition.empty(frame)
-        estimates = {
-            "diameter": finder.diameter if settings.diameter is None else settings.diameter,
+        used = {
+            "diameter": settings.diameter or finder.diameter,
             "polarity": "bright" if finder.sign > 0 else "dark",
-            "noise": settings.noise or found.candidates.noise or None,
+            "noise": settings.noise or found.candidates.noise.deviation or None,
         }
-        runs = finder.outline(found, frame.valid)
-        return Partition(frame.time, runs, np.zeros(len(found.edges), np.int32), resolved=estimates)
+        classes = np.zeros(len(found.cells.moments), np.int32)
+        return Partition(frame.time, finder.outline(found, frame.valid), classes, resolved=used)
 
-    return [
-        Stage(project),
-        Stage(plan, ordered=True),
-        Stage(look),
-        Stage(decide, ordered=True),
-        Stage(outline),
-    ]
+    return [Stage(plan, ordered=True), Stage(look), Stage(decide, ordered=True), Stage(outline)]

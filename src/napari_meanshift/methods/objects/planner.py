@@ -1,59 +1,130 @@
-"""Settles the diameter and polarity of a sequence."""
+"""Settles the diameter and polarity of a sequence, by trying what a survey suggests."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from napari_meanshift.execution.team import Team
-from napari_meanshift.kernels.moments import PIXEL_VARIANCE
+from napari_meanshift.kernels.moments import ellipsoids, misfits, region_moments
 from napari_meanshift.methods.objects.finder import Finder
-from napari_meanshift.methods.objects.signal import Signal
-from napari_meanshift.methods.objects.statistics import weighted_median
-from napari_meanshift.methods.objects.survey import survey
+from napari_meanshift.methods.objects.signal import channel_indices, signal_of
+from napari_meanshift.methods.objects.survey import SMALLEST_DIAMETER, survey
+from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Objects
 
 _SIGNS = {"auto": (1, -1), "bright": (1,), "dark": (-1,)}
-_TRIALS = 3
-_SETTLED = 1.15  # a trial that changes the diameter by less than this factor is the last
-_WP = 0.5
+_SEVERAL = 3
+_PATIENCE = 10  # with fewer objects, so many frames are looked at, and then one in so many
+_BETTER = 1.3  # the factor in merit and in diameter that overturns an estimate
+_OVERRULE = 4.0  # the factor in merit by which a less likely guess wins
+_CERTAIN = 11.0  # the significance that one object at least must have
+_ROUNDS = 3
+_SETTLED = 1.15  # a round that changes the diameter by less than this factor is the last
+_BULK = 0.65  # the power of its size that an object counts with
+_ROUND = 0.06  # the misfit, and
+_SHARP = 0.12  # the glow, at which an object counts for 1 / e
+_LUMPY = 0.04  # objects with this misfit may be clumps
+_GIANT = 0.25  # of the frame's width; anything so large with a soft edge is illumination
+
+
+class _Trial(NamedTuple):
+    """The area that was found in round, sharp objects, and their diameter and misfit."""
+
+    merit: float
+    diameter: float
+    sign: int
+    misfit: float = 0.0
+    objects: int = 0
 
 
 class Planner:
-    """Takes what is automatic from the first frame that has objects, and keeps it."""
+    """Takes what is automatic from the first frame that has several objects, and keeps it."""
 
     def __init__(self, settings: Objects, image: Image, team: Team) -> None:
         self._context = settings, image, team
+        self._channels = channel_indices(settings.channels, image)
         self._signs, self._voxel_shape = _SIGNS[settings.polarity], image.voxel_shape
+        self._width = min(image.size("Y") * image.voxel_shape[1], image.size("X"))
         self._diameter = None if settings.diameter is None else image.in_pixels(settings.diameter)
         self._finder: Finder | None = None
-        if self._diameter is not None and len(self._signs) == 1:
+        self._merit, self._provisional_for = 0.0, 0
+        self._is_final = self._diameter is not None and len(self._signs) == 1
+        if self._diameter is not None and self._is_final:
             self._finder = Finder(self._diameter, self._signs[0], *self._context)
 
-    def plan(self, signal: Signal) -> Finder | None:
+    def plan(self, frame: Frame) -> Finder | None:
         """Take the next frame. None means that no object has been seen yet."""
-        if self._finder is None:
-            self._finder = self._estimate(signal)
+        # One or two objects may be debris, or cells that have only begun to enter.
+        self._provisional_for += self._finder is not None
+        if self._is_final or (self._provisional_for > _PATIENCE and frame.time % _PATIENCE):
+            return self._finder
+        best, old = self._estimate(frame), self._finder
+        if best.merit > _BETTER * self._merit:
+            diameter = self._diameter or best.diameter
+            if old is None or old.sign != best.sign or not _alike(old.diameter, diameter, _BETTER):
+                self._finder = Finder(diameter, best.sign, *self._context)
+            self._merit = best.merit
+        self._is_final = best.objects >= _SEVERAL
         return self._finder
 
-    def _estimate(self, signal: Signal) -> Finder | None:
-        if (first := survey(signal, self._voxel_shape, self._signs, self._diameter)) is None:
-            return None
-        diameter = first.diameter
-        for _ in range(_TRIALS if self._diameter is None else 0):
-            tried, trial = diameter, Finder(diameter, first.sign, *self._context)
-            moments = trial.decide(trial.look(signal)).cells.moments[1:]
-            if not len(moments):
-                return None
-            widths = _widths(moments, trial) * tried
-            diameter = round(weighted_median(widths, widths ** (2 * _WP)), 1)
-            if 1 / _SETTLED < diameter / tried < _SETTLED:
-                break
-        return Finder(diameter, first.sign, *self._context)
+    def _estimate(self, frame: Frame) -> _Trial:
+        if self._diameter is not None:
+            return max(self._try(frame, self._diameter, sign) for sign in self._signs)
+        signals = {sign: signal_of(frame, self._channels, sign) for sign in self._signs}
+        best = _Trial(0, 0, 0)
+        for guess in survey(signals, self._voxel_shape):
+            best = _preferred(best, self._settle(frame, *guess))
+        if best.misfit > _LUMPY:
+            best = _preferred(best, self._settle(frame, best.diameter / 2, best.sign))
+        return best
+
+    def _settle(self, frame: Frame, guess: float, sign: int) -> _Trial:
+        """Try the diameter that each trial measures. If that runs away, the guess stands."""
+        diameter = guess = max(round(guess, 1), SMALLEST_DIAMETER)
+        trials = []
+        for _ in range(_ROUNDS):
+            trials.append(self._try(frame, diameter, sign))
+            if _alike(trials[-1].diameter, diameter, _SETTLED):
+                return trials[-1]
+            diameter = trials[-1].diameter
+        return trials[-1] if diameter < guess else trials[0]._replace(diameter=guess)
+
+    def _try(self, frame: Frame, diameter: float, sign: int) -> _Trial:
+        finder = Finder(diameter, sign, *self._context)
+        found, lattice = finder.decide(finder.look(frame)), finder.lattice
+        outlined = found.cells.labels * (finder.margins(found) > 0)
+        moments, _ = region_moments(outlined, len(found.cells.moments))
+        present = moments[:, 0] > 0
+        moments, glows = moments[present], found.measures.glows[present]
+        block = math.prod(lattice.factors[1:]) * self._voxel_shape[1]
+        widths = _widths(moments, block, lattice.shape[0] > 1)
+        real = (widths < _GIANT * self._width) | (glows < _SHARP)
+        if not real.any() or found.measures.significance[present].max() < _CERTAIN:
+            return _Trial(0, diameter, sign)
+        misfit, sizes = misfits(moments, lattice.shape[0] > 1), moments[:, 0] * real
+        merits = (sizes * math.prod(lattice.factors)) ** _BULK * np.exp(
+            -((misfit / _ROUND) ** 2) - np.maximum(glows, 0) / _SHARP
+        )
+        return _Trial(
+            float(merits.sum()),
+            max(round(float(np.median(widths[real])), 1), SMALLEST_DIAMETER),
+            sign,
+            float(np.average(misfit, weights=sizes)),
+            int(real.sum()),
+        )
 
 
-def _widths(moments: np.ndarray, finder: Finder) -> np.ndarray:
-    """Measure the objects across Y and X, in the finder's diameters."""
-    _, _, y, x, _, yy, xx, _, _, yx = (moments / moments[:, :1]).T
-    spread = (yy - y * y + PIXEL_VARIANCE) * (xx - x * x + PIXEL_VARIANCE) - (yx - y * x) ** 2
-    lattice = finder.lattice
-    block = np.prod(np.minimum(lattice.steps[1:], 1))
-    return np.asarray(2 * np.sqrt((lattice.dimensions + 2) * np.sqrt(spread) * block))
+def _preferred(first: _Trial, rival: _Trial) -> _Trial:
+    return rival if rival.merit > _OVERRULE * first.merit else first
+
+
+def _alike(first: float, second: float, factor: float) -> bool:
+    return 1 / factor < first / second < factor
+
+
+def _widths(moments: np.ndarray, block_area: float, is_volume: bool) -> np.ndarray:
+    """Measure ellipsoids across Y and X, in pixels along X."""
+    spread = np.linalg.det(ellipsoids(moments)[1][:, 1:, 1:])
+    return np.asarray(2 * np.sqrt((5 if is_volume else 4) * np.sqrt(spread) * block_area))

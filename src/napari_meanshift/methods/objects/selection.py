@@ -1,5 +1,8 @@
 """Tells objects from noise, glow and debris, and sets the level at which each is outlined."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from napari_meanshift.kernels.moments import misfits
@@ -7,58 +10,96 @@ from napari_meanshift.methods.objects.lattice import Lattice
 from napari_meanshift.methods.objects.splitting import SMALLEST, Cells
 from napari_meanshift.methods.objects.statistics import group_quantiles, weighted_median
 
-_SIGNIFICANT = 2.0  # contrast of an object of typical size, in deviations of the noise
+_FEWEST_BLOCKS = 5
 _DISTINCT = 0.3  # share of its plateau by which an object must exceed its rim
-_BENEFIT = 2.0  # of the doubt, for what was an object a frame ago
+_SIGNIFICANT, _BEYOND_DOUBT = 8.0, 20.0  # an object's contrast, in standard errors of its mean
+_ROUGHEST = 4.0  # a greater jump between blocks, in deviations, is an edge and not noise
+_COARSEST = 20.0  # a greater grain is texture and not noise
 
-# The fainter an object is beside the typical one, the more like a cell it must look.
-_MISFIT_PER_BRIGHTNESS = 0.8
-_RIM, _RIM_PER_BRIGHTNESS = 0.3, 2.0
-_FAINT, _FAINT_SIZE = 0.2, 0.2
-_FLAWLESS, _FLAWLESS_CONTRAST = 0.02, 5.0
+# A flaw is a misfit times the height of the rim. The fainter an object, the less is forgiven.
+_FLAW, _FLAW_PER_BRIGHTNESS = 0.006, 0.07
+_ROUND, _CLEAN = 0.02, 0.1  # a misfit and a rim as good as any
+_LEAST_LIGHT = 0.02  # of the typical object's, unless it has
+_FAIR_SIZE = 0.4  # of its size
 
-_EDGE, _EDGE_LIMITS = 0.36, (0.25, 0.55)  # shares of the way from the rim up to the plateau
-_ANCHOR = 0.5
-_Q = 0.5
+# Blur and glow widen a bright object more than a dim one, as the eye sees them.
+_EDGE, _EDGE_LIMITS, _EDGE_POWER = 0.35, (0.22, 0.54), 0.7  # shares of the plateau
+
+
+class Measures(NamedTuple):
+    """One entry for each label from 0. Heights are in deviations of the noise.
+
+    Attributes
+    ----------
+    plateaus, steps
+        Its median height, and how far its dimmer parts rise above its rim.
+    glows, high_glows
+        The median of its rim, and of the rim's brighter parts, as shares of the plateau.
+    significance
+        Its contrast in standard errors.
+
+    """
+
+    plateaus: np.ndarray
+    steps: np.ndarray
+    glows: np.ndarray
+    high_glows: np.ndarray
+    significance: np.ndarray
+
+    def edges(self, typical: float) -> np.ndarray:
+        """Return the height of each outline, given the typical step."""
+        shares = np.clip(_EDGE * (typical / self.steps) ** _EDGE_POWER, *_EDGE_LIMITS)
+        floors = np.maximum(self.glows, 0) / 2
+        return np.asarray(self.plateaus * (floors + shares * (1 - floors)))
+
+
+def measure(
+    cells: Cells, inside: np.ndarray, heights: np.ndarray, unfiltered: np.ndarray, grain: float
+) -> Measures:
+    """Compare each label's foreground with its rim. `grain` is that of the noise."""
+    count = len(cells.moments)
+    claimed = np.flatnonzero(cells.labels.ravel() > 0)
+    owners = cells.labels.take(claimed)
+    groups = 2 * owners + inside.take(claimed)
+    lows, medians, highs = group_quantiles(
+        groups, heights.take(claimed), 2 * count, (0.3, 0.5, 0.8)
+    )
+    plateaus, floors = np.maximum(medians[1::2], 1e-6), medians[::2]
+
+    # Shot noise grows with the light, so an object is also held against its own roughness.
+    jumps = np.abs(unfiltered.take(claimed) - unfiltered.take(claimed - 1)) * (math.pi**0.5 / 2)
+    roughness = np.bincount(owners, np.minimum(jumps, _ROUGHEST), count)
+    roughness = np.maximum(roughness / np.maximum(np.bincount(owners, minlength=count), 1), 1)
+    samples = np.maximum(cells.moments[:, 0] / min(grain, _COARSEST), 1)
+    significance = (plateaus - np.maximum(floors, 0)) * np.sqrt(samples) / roughness
+    steps = np.maximum(lows[1::2] - floors, 1e-6)
+    return Measures(plateaus, steps, floors / plateaus, highs[::2] / plateaus, significance)
 
 
 def select(
-    cells: Cells,
-    heights: np.ndarray,
-    inside: np.ndarray,
-    lattice: Lattice,
-    strictness: float,
-    before: Cells | None,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return for each label whether it is an object, its plateau, and the level of its edge."""
-    count = len(cells.moments)
-    claimed = np.flatnonzero(cells.labels.ravel() > 0)
-    groups = 2 * cells.labels.take(claimed) + inside.take(claimed)
-    medians, highs = group_quantiles(groups, heights.take(claimed), 2 * count, (0.5, 0.8))
-    plateaus, rims, high_rims = np.maximum(medians[1::2], 1e-6), medians[::2], highs[::2]
-    sizes = cells.moments[:, 0] / lattice.typical_size
-    misfit = misfits(cells.moments, lattice.shape[0] > 1)
+    cells: Cells, measures: Measures, lattice: Lattice, demands: np.ndarray, expected: float
+) -> tuple[np.ndarray, float]:
+    """Return for each label whether it is an object, and the step of the typical one.
 
-    demands = np.full(count, strictness)
-    if before is not None:
-        demands[before.at(cells.moments) > 0] /= _BENEFIT
-    contrasts = plateaus - rims
-    significance = contrasts * np.sqrt(sizes)
-    possible = (sizes > SMALLEST * demands) & (contrasts > _DISTINCT * plateaus)
-    possible &= significance > _SIGNIFICANT * np.sqrt(demands * strictness)
-    flawless = (misfit < _FLAWLESS) & (significance > _FLAWLESS_CONTRAST * demands)
+    `demands` scale the evidence that each label needs. The typical step is taken to be at least
+    `expected`, so that a frame without cells does not make much of its blemishes.
+    """
+    _, steps, glows, high_glows, significance = measures
+    blocks = cells.moments[:, 0]
+    sizes, misfit = blocks / lattice.typical_size, misfits(cells.moments, lattice.shape[0] > 1)
+    possible = (sizes > SMALLEST * demands) & (blocks >= _FEWEST_BLOCKS) & (glows < 1 - _DISTINCT)
+    possible &= significance > _SIGNIFICANT * np.sqrt(demands)
+    is_certain = significance > _BEYOND_DOUBT * demands
+    flaws = misfit * np.maximum((glows + high_glows) / 2, _CLEAN) * demands
 
     chosen, typical = possible, 1.0
-    # First by light, which glow and noise lack; then by area, lest one bright cell set the bar.
-    for weights in (sizes * plateaus, sizes):
+    # First by light, which glow and noise lack; then by shape, lest one bright cell set the bar.
+    for weights in (sizes * steps, sizes / np.maximum(misfit, _ROUND) ** 2):
         if chosen.any():
-            typical = weighted_median(plateaus[chosen], weights[chosen])
-        brightness = plateaus / typical / demands
-        chosen = possible & (flawless | (misfit < _MISFIT_PER_BRIGHTNESS * brightness))
-        chosen &= high_rims < (_RIM + _RIM_PER_BRIGHTNESS * brightness) * plateaus
-        chosen &= (brightness > _FAINT) | (sizes > _FAINT_SIZE)
-
-    # Blur and glow widen a bright object more than a dim one, as the eye sees them.
-    shares = np.clip(_EDGE * (typical / plateaus) ** _ANCHOR, *_EDGE_LIMITS)
-    floors = np.maximum(rims, 0) * _Q
-    return chosen, plateaus, floors + shares * (plateaus - floors)
+            typical = weighted_median(steps[chosen], weights[chosen])
+        brightness = steps / max(typical, expected)
+        chosen = possible & (flaws < _FLAW * is_certain + _FLAW_PER_BRIGHTNESS * brightness)
+        chosen &= (brightness * sizes > _LEAST_LIGHT * demands) | (
+            is_certain & (sizes > _FAIR_SIZE)
+        )
+    return chosen, typical

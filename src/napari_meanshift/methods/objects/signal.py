@@ -10,6 +10,9 @@ from napari_meanshift.methods.sampling import channel_statistics
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 
+_HEMATOXYLIN = np.array([0.8, 0.1, 0.1])  # it takes out red light, which eosin lets through
+_STRAY_LIGHT = 0.03  # of white
+
 
 class Signal(NamedTuple):
     """ZYX values, which of them count (None for all), and the smallest step between them."""
@@ -17,6 +20,11 @@ class Signal(NamedTuple):
     values: np.ndarray
     valid: np.ndarray | None
     quantum: float
+
+    @property
+    def offset(self) -> float:
+        """A value to count from, since those near zero keep their precision in float32."""
+        return float(self.values.flat[0 if self.valid is None else self.valid.argmax()])
 
 
 def channel_indices(chosen: tuple[int | str, ...] | None, image: Image) -> list[int]:
@@ -36,9 +44,19 @@ def channel_indices(chosen: tuple[int | str, ...] | None, image: Image) -> list[
     return sorted(set(indices))
 
 
-def signal_of(frame: Frame, channels: list[int]) -> Signal:
-    """Average the chosen channels: colours equally, and others each on its own robust scale."""
+def signal_of(frame: Frame, channels: list[int], sign: int) -> Signal:
+    """Average the chosen channels: colours equally, and others each on its own robust scale.
+
+    Dark objects in colour, with a `sign` of -1, are taken for stains, whose logarithms add.
+    """
     quantum = float(frame.values.dtype.kind != "f")
+    if frame.white is not None and sign < 0:
+        weights = _HEMATOXYLIN[channels] / _HEMATOXYLIN[channels].sum()
+        with np.errstate(invalid="ignore"):
+            light = np.maximum(frame.values[..., channels], 0, dtype=np.float32)
+            logs = np.log(light + np.float32(_STRAY_LIGHT * frame.white))
+            values = logs @ (weights * frame.white / 2).astype(np.float32)
+        return Signal(values, frame.valid, quantum / 2)
     if len(channels) == 1:
         values = np.ascontiguousarray(frame.values[..., channels[0]])
         return Signal(values, frame.valid, quantum)
@@ -59,11 +77,13 @@ def signal_of(frame: Frame, channels: list[int]) -> Signal:
 
 
 def reduced(signal: Signal, lattice: Lattice) -> Signal:
-    """Average over the lattice's blocks. Those without valid pixels copy the nearest with some."""
+    """Average over the lattice's blocks. Those without valid pixels copy the nearest with some.
+
+    The result counts from the signal's `offset`.
+    """
     values, valid, quantum = signal
     quantum /= float(np.prod(lattice.factors))
-    # Values near zero keep their precision in float32, whatever the offset.
-    offset = float(values.flat[0 if valid is None else valid.argmax()])
+    offset = signal.offset
     if valid is None:
         return Signal(lattice.means(values, offset), None, quantum)
     sums = lattice.means(np.where(valid, values, values.dtype.type(offset)), offset)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_meanshift.kernels.clumps import MergeRule, merge_modes
+from napari_meanshift.kernels.clumps import Scale, merge_modes
 from napari_meanshift.kernels.modes import climb, passes
 from napari_meanshift.kernels.moments import region_moments
 from napari_meanshift.methods.objects.foreground import Foreground
@@ -15,10 +15,12 @@ SMALLEST = 0.08  # object, as a share of the typical one's size
 # Lengths are in diameters.
 _DEEPEST = 0.8
 _BANDWIDTH = 0.07
-_DIP, _PER_MISFIT, _PER_DOUBLING, _MEMORY = 0.25, 2.0, 0.1, 0.1
+_DOME, _DOME_BANDWIDTH = 0.3, 0.2
+_DARKEST = 0.45  # of the plateau; a darker block dips the map no further
+_OUTSIDE = 1e-3  # lowers the rim below all of the foreground
+_TOUCHING = 0.3  # the pass between objects in contact, as a share of the lower summit
 _KEPT_SIZE = 0.75  # cells that merge into less than this share of their sizes are not all there
 _RESPLIT_STEPS = 5
-_OUTSIDE = 1e-3
 
 
 class Basins(NamedTuple):
@@ -66,11 +68,15 @@ class Cells(NamedTuple):
 def find_basins(heights: np.ndarray, foreground: Foreground, lattice: Lattice) -> Basins:
     """Let pixels climb a map that dips both at necks and along dark seams."""
     inside, plateaus = foreground
-    depths = lattice.depth(inside, _DEEPEST)
-    brightness = np.clip(heights / np.maximum(plateaus, 1e-3), 0.05, 1)
+    # Otherwise the depth of a flat nucleus would say only how thick it is.
+    depths = lattice.flattened(2).depth(inside, _DEEPEST)
+    brightness = np.clip(heights / np.maximum(plateaus, 1e-3), _DARKEST, 1)
     relief = lattice.blur(depths * brightness, _BANDWIDTH)
-    relief *= np.maximum(inside, np.float32(_OUTSIDE))
-    labels, peaks = climb(relief)
+    # Cells in a tight clump have no summits of their own until its overall dome is taken off.
+    sharpened = np.maximum(relief - _DOME * lattice.blur(relief, _DOME_BANDWIDTH), 0.1 * relief)
+    relief = sharpened * np.maximum(inside, np.float32(_OUTSIDE))
+    labels, summits = climb(relief)
+    peaks = relief.take(summits)
     pairs, crossings = passes(labels, relief, len(peaks))
     order = np.argsort(-crossings, kind="stable")
     moments, _ = region_moments(labels * inside, len(peaks))
@@ -80,21 +86,20 @@ def find_basins(heights: np.ndarray, foreground: Foreground, lattice: Lattice) -
 def join_basins(basins: Basins, lattice: Lattice, before: Cells | None) -> Cells:
     """Form objects, leaning towards those of the frame `before`."""
     typical = lattice.typical_size
-    rule = MergeRule(
-        _DIP, _PER_MISFIT, _PER_DOUBLING, _MEMORY, typical, SMALLEST * typical, lattice.shape[0] > 1
-    )
+    scale = Scale(typical, SMALLEST * typical, lattice.shape[0] > 1)
     owners = np.zeros(len(basins.peaks), np.int32) if before is None else before.at(basins.moments)
-    roots = merge_modes(basins.pairs, basins.crossings, basins.peaks, basins.moments, owners, rule)
-    roots, numbers = np.unique(roots, return_inverse=True)
-    moments = np.zeros((len(roots), basins.moments.shape[1]))
-    np.add.at(moments, numbers, basins.moments)
+    peaks, moments = basins.peaks.copy(), basins.moments.copy()
+    parents = merge_modes(basins.pairs, basins.crossings, peaks, moments, owners, scale)
+    is_root = parents == np.arange(len(parents))
+    numbers = (np.cumsum(is_root, dtype=np.int32) - 1).take(parents)
+    peaks, moments = peaks[is_root], moments[is_root]
 
-    peaks = np.zeros(len(roots), np.float32)
-    np.maximum.at(peaks, numbers, basins.peaks)
     sides = numbers[basins.pairs]
-    touching = (sides[:, 0] != sides[:, 1]) & (basins.crossings > 0.3 * peaks[sides].min(axis=1))
-    is_clear = np.bincount(sides[touching].ravel(), minlength=len(roots)) == 0
-    cells = Cells(numbers.astype(np.int32).take(basins.labels), moments, is_clear)
+    touching = (sides[:, 0] != sides[:, 1]) & (
+        basins.crossings > _TOUCHING * peaks[sides].min(axis=1)
+    )
+    is_clear = np.bincount(sides[touching].ravel(), minlength=len(peaks)) == 0
+    cells = Cells(numbers.take(basins.labels), moments, is_clear)
     return cells if before is None else _keep_apart(cells, basins.inside, before, lattice)
 
 

@@ -1,105 +1,111 @@
-"""Estimates the diameter and polarity of a frame's objects, from the round shapes in it."""
+"""Guesses the diameter and polarity of a frame's objects, from the round shapes in it."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from napari_meanshift.kernels.spectrum import threshold_shapes
 from napari_meanshift.methods.objects.background import contrast_of
 from napari_meanshift.methods.objects.lattice import Lattice
 from napari_meanshift.methods.objects.signal import Signal, reduced
 
-# Each scale looks for one octave of diameters, in blocks, and the finest for smaller ones too.
-_OCTAVE = (7.0, 14.0)
-_SMALLEST = 4.0
+SMALLEST_DIAMETER = 4.0
+
+_BLOCKS_ACROSS = 14.0  # each scale looks at one octave of diameters, up to this many blocks
 _BLUR = 0.06  # in the octave's largest diameter
-_LOWEST = 2.0  # threshold, in deviations of the noise
-_SIGNIFICANT = 5.0  # the peak that a shape needs
+_LOWEST = 1.5  # threshold, in deviations of the noise
+_SIGNIFICANT = 6.0  # the peak that a shape needs
+_GLOW = 0.02  # of the brightest detail nearby; what lies lower is its glow
 _LEVELS_PER_E = 6
-_ROUND = 0.04  # the misfit at which a shape counts for a third
-_FOOT = 0.5  # how much less the foot of a peak counts than its top, as a power of their ratio
-_RELIEF = 0.25
-_HALO = 0.05  # of a peak; what lies lower is its glow
-_BINS_PER_OCTAVE = 8
-_SPREAD = 0.3  # of the diameters of one population, in octaves
-_PIXELS = 1 << 21  # planes of a volume are looked at up to this total
-
-
-class Survey(NamedTuple):
-    """A diameter in pixels along X, a sign that makes objects bright, and the evidence."""
-
-    diameter: float
-    sign: int
-    evidence: float
+_ROUND = 0.04  # the misfit at which a shape counts for 1 / e
+_BINS_PER_OCTAVE = 12
+_BINS = 16 * _BINS_PER_OCTAVE
+_SPREAD = 0.25  # of the diameters of one population, in octaves
+_RIVAL = 0.15  # the share of the best guess's votes that makes another worth a trial
+_GUESSES = 3
+_PLANES, _PIXELS = 8, 1 << 20  # how much of a volume is looked at
 
 
 def survey(
-    signal: Signal,
-    voxel_shape: tuple[float, float, float],
-    signs: tuple[int, ...],
-    diameter: float | None,
-) -> Survey | None:
-    """Choose among `signs`, and a diameter unless it is given. None means there are no objects."""
-    found = []
-    planes = _planes(signal)
-    for sign in signs:
-        parts = [part for plane in planes for part in _shapes(plane, voxel_shape, sign)]
-        octaves, weights = np.concatenate([np.empty((2, 0)), *parts], axis=1)
-        if not weights.any():
-            continue
-        tried = np.arange(octaves.min(), octaves.max() + 0.1, 1 / _BINS_PER_OCTAVE)
-        tried = tried if diameter is None else np.log2([diameter])
-        bins, where = np.unique(np.round(octaves * 32) / 32, return_inverse=True)
-        votes = np.bincount(where, weights) * np.exp(
-            -0.5 * ((bins - tried[:, None]) / _SPREAD) ** 2
-        )
-        best = votes[votes.sum(axis=1).argmax()]
-        if best.sum() > 0:
-            found.append(
-                Survey(
-                    diameter or float(2 ** np.average(bins, weights=best)), sign, float(best.sum())
-                )
-            )
-    return max(found, key=lambda option: option.evidence, default=None)
+    signals: dict[int, Signal], voxel_shape: tuple[float, float, float]
+) -> list[tuple[float, int]]:
+    """List likely diameters, in pixels along X, each with the sign that makes objects bright."""
+    signs, votes = list(signals), np.zeros((len(signals), _BINS))
+    for row, (sign, signal) in enumerate(signals.items()):
+        for plane in _planes(signal):
+            for scale in _scales(plane, voxel_shape, sign):
+                votes[row] += _votes(scale)
+    votes = ndimage.gaussian_filter1d(votes, _SPREAD * _BINS_PER_OCTAVE, mode="constant")
+    is_peak = votes == ndimage.maximum_filter1d(votes, _BINS_PER_OCTAVE + 1)
+    rows, bins = np.nonzero(is_peak & (votes > _RIVAL * votes.max()))
+    best = np.argsort(-votes[rows, bins], kind="stable")[:_GUESSES]
+    return [(float(2 ** (bins[i] / _BINS_PER_OCTAVE)), signs[rows[i]]) for i in best]
 
 
 def _planes(signal: Signal) -> list[Signal]:
     values, valid, quantum = signal
-    count = min(max(_PIXELS // values[0].size, 3), len(values), 12)
-    chosen = [slice(z, z + 1) for z in (2 * np.arange(count) + 1) * len(values) // (2 * count)]
-    planes = [Signal(values[z], None if valid is None else valid[z], quantum) for z in chosen]
-    return [plane for plane in planes if plane.valid is None or plane.valid.any()]
+    depths = np.arange(len(values)) if valid is None else np.flatnonzero(valid.any(axis=(1, 2)))
+    count = min(max(_PIXELS // values[0].size, 3), len(depths), _PLANES)
+    chosen = depths[(2 * np.arange(count) + 1) * len(depths) // (2 * count)]
+    return [
+        Signal(values[z, None], None if valid is None else valid[z, None], quantum) for z in chosen
+    ]
 
 
-def _shapes(plane: Signal, voxel_shape: tuple[float, float, float], sign: int) -> list[np.ndarray]:
-    """List, scale by scale, the octave of each round shape's diameter and its weight."""
-    parts = []
-    largest, smallest = _OCTAVE[1], _SMALLEST
+class _Scale(NamedTuple):
+    """A plane in blocks of some `area`, with the brightest finer detail in each block."""
+
+    plane: Signal
+    tops: np.ndarray
+    lattice: Lattice
+    area: float
+    diameters: tuple[float, float]
+
+
+def _scales(plane: Signal, voxel_shape: tuple[float, float, float], sign: int) -> Iterator[_Scale]:
+    """Halve a plane over and over, and say which diameters to look for each time."""
+    smallest, largest, area = SMALLEST_DIAMETER, _BLOCKS_ACROSS, voxel_shape[1]
     steps = tuple(side / largest for side in voxel_shape)
-    extent = max(plane.values.shape[1] * voxel_shape[1], plane.values.shape[2])
-    area = voxel_shape[1]
-    while smallest < 0.75 * extent:
-        lattice = Lattice.over(plane.values.shape, steps, _OCTAVE[1])
+    extent = min(plane.values.shape[1] * voxel_shape[1], plane.values.shape[2])
+    tops = None
+    while smallest < extent:
+        lattice = Lattice.over(plane.values.shape, steps, _BLOCKS_ACROSS)
         plane, area = reduced(plane, lattice), area * math.prod(lattice.factors)
-        values = lattice.blur(plane.values * sign, _BLUR)
-        heights, noise = contrast_of(values, plane.valid, lattice, plane.quantum * 0.15)
-        if plane.valid is not None:
-            heights *= plane.valid
-        raised = np.flatnonzero(heights > _LOWEST)
-        levels = np.zeros(heights.shape[1:], np.uint8)
-        levels.flat[raised] = found = 1 + (
-            _LEVELS_PER_E * np.log(heights.ravel()[raised] / _LOWEST)
-        ).astype(np.uint8)
-        order = raised[np.argsort(~found, kind="stable")]
-        limits = (math.pi / 4 * smallest**2 / area, math.pi / 4 * largest**2 / area)
-        sizes, misfits, peaks, upper, lower = threshold_shapes(levels, order, limits).T
-        peaks, upper, lower = (
-            _LOWEST * np.exp(level / _LEVELS_PER_E) for level in (peaks, upper, lower)
-        )
-        upper, lower = np.maximum(upper, _HALO * peaks), np.maximum(lower, _HALO * peaks)
-        weights = sizes * area * np.exp(-((misfits / _ROUND) ** 2)) * (peaks > _SIGNIFICANT)
-        weights *= (upper**_FOOT - lower**_FOOT) / peaks**_FOOT * (peaks * noise) ** _RELIEF
-        parts.append(np.array([np.log2(sizes * area * 4 / math.pi) / 2, weights]))
-        largest, smallest, steps = 2 * largest, largest, tuple(step / 2 for step in lattice.steps)
-    return parts
+        blurred = lattice.blur(plane.values * sign, _BLUR)
+        tops = blurred if tops is None else lattice.means(tops)
+        yield _Scale(plane._replace(values=blurred), tops, lattice, area, (smallest, largest))
+        # The next scale counts from another offset: the first valid value of this one.
+        tops = lattice.dilate(tops, 0.11) - sign * plane.offset
+        smallest, largest, steps = largest, 2 * largest, tuple(step / 2 for step in lattice.steps)
+
+
+def _votes(scale: _Scale) -> np.ndarray:
+    """Let each round piece at each threshold vote for its diameter, with its area and height."""
+    plane, tops, lattice, area, diameters = scale
+    heights, noise = contrast_of(plane.values, plane.valid, lattice, plane.quantum / 8)
+    if not noise.deviation:
+        return np.zeros(_BINS)
+    if tops is not plane.values:
+        brightest = lattice.dilate(heights + (tops - plane.values) / noise.deviation, 0.4)
+        heights *= heights > _GLOW * brightest
+    if plane.valid is not None:
+        heights *= plane.valid
+    raised = np.flatnonzero(heights > _LOWEST)
+    found = 1 + (_LEVELS_PER_E * np.log(heights.take(raised) / _LOWEST)).astype(np.uint8)
+    levels = np.zeros(heights.shape[1:], np.uint8)
+    levels.put(raised, found)
+    smallest, largest = (math.pi / 4 * diameter**2 / area for diameter in diameters)
+    shapes = threshold_shapes(
+        levels, raised[np.argsort(~found, kind="stable")], (smallest, largest)
+    )
+
+    areas, misfits = shapes[:, 0] * area, shapes[:, 1]
+    peaks, upper, lower = _LOWEST * np.exp(shapes[:, 2:].T / _LEVELS_PER_E)
+    # Roots, so that a dim nucleus outvotes the bright spots in it.
+    weights = (np.sqrt(upper) - np.sqrt(lower)) * (noise.deviation / peaks) ** 0.25
+    weights *= areas * np.exp(-((misfits / _ROUND) ** 2)) * (peaks > _SIGNIFICANT)
+    bins = np.round(_BINS_PER_OCTAVE * np.log2(areas * 4 / math.pi) / 2).astype(np.int64)
+    return np.bincount(bins, weights, _BINS)[:_BINS]

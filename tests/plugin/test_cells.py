@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from napari.components import ViewerModel
+from napari.layers import Labels, Tracks
+
+import napari_meanshift as ms
+from napari_meanshift.plugin.widgets import ObjectsWidget, TrackWidget
+from napari_meanshift.samples import simulate_cells
+
+
+@pytest.fixture(scope="module")
+def movie():
+    return simulate_cells(frames=20, size=160, cells=5)
+
+
+def run(widget, qtbot):
+    widget.run()
+    qtbot.waitUntil(lambda: not widget.running, timeout=300_000)
+    return widget.status.value
+
+
+@pytest.mark.parametrize("axes", ["TYX", "CTYX", "TCYX"])
+def test_tracks_lie_on_their_cells_and_carry_the_lineage(movie, axes):
+    viewer, data = ViewerModel(), movie.image.data
+    data = np.stack([data, data], axis=axes.index("C")) if "C" in axes else data
+    layer = viewer.add_image(
+        data, name="cells", scale=[2.0] * data.ndim, translate=[3.0] * data.ndim
+    )
+    result = ms.segment(layer, ms.Objects(), axes=axes)
+    labels, tracks = ms.add_layers(viewer, result)
+    assert tracks.name == "cells tracks"
+    assert tracks.graph == {child: [mother] for child, mother in result.lineage.items()} != {}
+    for label, *point in tracks.data:
+        pixel = np.round(labels.world_to_data(tracks.data_to_world(point))).astype(int)
+        assert labels.data[tuple(pixel)] == label
+
+
+@pytest.mark.parametrize("frames", [0, slice(0, 2)])
+def test_stills_and_empty_results_get_no_tracks(movie, frames):
+    data = movie.image.data[frames]
+    result = ms.segment(data * (data.ndim == 2), ms.Objects(), axes="TYX"[-data.ndim :])
+    assert [type(layer) for layer in ms.add_layers(ViewerModel(), result)] == [Labels]
+
+
+def test_the_widget_shows_its_estimates_and_takes_corrections(viewer, movie, qtbot):
+    viewer.add_image(movie.image.data, scale=(1, 0.5, 0.5), units=("s", "um", "um"))
+    widget = ObjectsWidget(viewer)
+    viewer.window.add_dock_widget(widget)
+    assert run(widget, qtbot).startswith("Done")
+    assert "polarity bright, noise" in widget.estimates.value
+    assert isinstance(viewer.layers[-1], Tracks)
+    widget.form.controls["diameter"].value = "13 um"
+    run(widget, qtbot)
+    assert "diameter 26 px (13 micrometer)" in widget.estimates.value
+    widget.form.controls["noise"].value = "1e6"
+    run(widget, qtbot)
+    assert widget.estimates.value.startswith("No objects")
+
+
+def test_the_track_widget_links_a_labels_layer(viewer, movie, qtbot):
+    widget = TrackWidget(viewer)
+    viewer.window.add_dock_widget(widget)
+    assert "no Labels layer" in run(widget, qtbot)
+    viewer.add_labels(movie.labels, name="masks")
+    assert run(widget, qtbot).startswith("Done")
+    assert [layer.name for layer in viewer.layers] == ["masks", "masks tracked", "masks tracks"]
+    assert len(viewer.layers[-1].graph) == len(movie.parents)
