@@ -17,7 +17,7 @@ from scipy.special import expit
 from skimage.color import rgb2gray
 
 import napari_meanshift as ms
-from napari_meanshift.api.frame_loop import process_frames
+from napari_meanshift.api.frame_loop import finished_frames
 from napari_meanshift.kernels.adjacency import sum_rows
 from napari_meanshift.kernels.merge_cost import TERMS
 from napari_meanshift.methods.regions.cues import TRAITS
@@ -49,7 +49,7 @@ class Example(NamedTuple):
 def prepare(picture: Labelled, grey: bool = False) -> Example:
     """Find a picture's leaves."""
     image = ms.Image(rgb2gray(picture.image) if grey else picture.image)
-    (leaves,) = process_frames(image, None, lambda t: leaf_stages(ms.Regions(), image, t), 1, None)
+    (leaves,) = finished_frames(image, None, lambda t: leaf_stages(ms.Regions(), image, t), 1, None)
     labels = np.repeat(leaves.runs.regions.astype(np.int64), np.diff(leaves.runs.ends, prepend=0))
     tables = []
     for reference in picture.references:

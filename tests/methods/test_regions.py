@@ -190,3 +190,15 @@ def test_impossible_cuts_are_explained(photo):
     for settings in (ms.Regions(grouping="components"), ms.Palette()):
         with pytest.raises(ValueError, match="can be cut"):
             ms.segment(photo, settings).cut(3)
+
+
+@pytest.mark.parametrize("deviation", [0, 3])
+@pytest.mark.parametrize("shape", [(9, 300, 300), (40, 3, 3)])
+def test_the_planes_of_an_empty_volume_are_one_region(shape, deviation):
+    volume = noisy(np.zeros(shape), deviation)
+    assert count(ms.segment(volume, ms.Regions(), axes="ZYX", spacing={"Z": 4}).labels) == 1
+
+
+def test_large_flat_areas_that_differ_are_kept_apart_and_those_alike_are_not():
+    picture = as_bytes(noisy(COLORS[quadrants(1000)]))
+    assert count(ms.segment(picture, ms.Regions()).labels) == 4

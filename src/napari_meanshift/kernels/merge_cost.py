@@ -21,6 +21,7 @@ from napari_meanshift.kernels.cues import (
 from napari_meanshift.kernels.jit import choose, inline, kernel, routine, unsigned
 
 f32 = np.float32
+_SECTION = f32(2 / 3)  # the share of faces that a plane can show
 
 TERMS = (
     "reduced area",
@@ -47,7 +48,8 @@ TERMS = (
 )
 
 # Columns of a region's description. The roots of its histograms, then its means, come last.
-_AREA, _PERIMETER, _AT_FRAME, _VARIANCE, _CENTER, _DIRECTION, _HUE, _ROOTS = 0, 1, 2, 3, 4, 7, 9, 11
+_AREA, _PERIMETER, _AT_FRAME, _TO_LENGTH, _VARIANCE = range(5)
+_CENTER, _DIRECTION, _HUE, _ROOTS = 5, 8, 10, 12
 _MEANS = _ROOTS + TEXTURE_BINS + COLOR_BINS
 
 
@@ -80,13 +82,25 @@ def _describe(regions: np.ndarray, sides: np.ndarray, is_luv: bool) -> np.ndarra
 
 @kernel
 def merge_terms(
-    pairs: np.ndarray, borders: np.ndarray, regions: np.ndarray, sides: np.ndarray, is_luv: bool
+    pairs: np.ndarray,
+    borders: np.ndarray,
+    regions: np.ndarray,
+    sides: np.ndarray,
+    is_luv: bool,
+    is_volume: bool,
 ) -> np.ndarray:
     """Return a row for each of TERMS and a column for each pair. All are positive."""
     d = _describe(regions, sides, is_luv)
     for i in range(len(pairs)):
         for side in range(2):
             d[pairs[i, side], _PERIMETER] += borders[i, LENGTH]
+    for r in range(1, len(d)):
+        # The cost was fitted on flat pictures, so a solid stands for a typical section through it.
+        width = np.cbrt(d[r, _AREA]) if is_volume else f32(1)
+        d[r, _AREA] /= width
+        d[r, _TO_LENGTH] = _SECTION / width if is_volume else f32(1)
+        d[r, _PERIMETER] *= d[r, _TO_LENGTH]
+        d[r, _AT_FRAME] *= d[r, _TO_LENGTH]
 
     terms = np.ones((len(TERMS), len(pairs)), f32)
     for i in range(len(pairs)):
@@ -96,7 +110,7 @@ def merge_terms(
         per_length = f32(1) / f32(borders[i, LENGTH])
         terms[0, i] = d[a, _AREA] * d[b, _AREA] / (d[a, _AREA] + d[b, _AREA])
         terms[1, i] = d[b, _AREA]
-        terms[2, i] = borders[i, LENGTH]
+        terms[2, i] = borders[i, LENGTH] * d[a, _TO_LENGTH]
         terms[3, i], terms[4, i] = d[a, _PERIMETER], d[b, _PERIMETER]
         terms[5, i] = _apart(d, a, b, _CENTER, 3) + f32(1)
         terms[6, i] = d[a, _AT_FRAME] / d[a, _PERIMETER] + f32(1)

@@ -9,7 +9,7 @@ from napari_meanshift.kernels.cues import add_gradient, fill_masked, texture_bin
 from napari_meanshift.methods.objects.lattice import Lattice
 from napari_meanshift.methods.smoothing.planes import Planes, ValueSpace
 
-TRAITS = ("broad share of variance", "lightness", "redness", "yellowness")
+TRAITS = ("broad share of variance", "lightness", "pinkness")
 
 # All in pixels along X.
 _FINE_BLUR = 0.9
@@ -66,9 +66,8 @@ def _traits(moments: np.ndarray, space: ValueSpace) -> np.ndarray:
     """Stained tissue is bright, pinkish, and much the same throughout."""
     lightness, u, v = moments[:, 0] * space.bandwidths
     _, variance, broad_variance = moments.sum(axis=0) + 1e-9
-    return np.array(
-        (broad_variance / variance, lightness / 100, u / (lightness + 10), v / (lightness + 10))
-    )
+    pinkness = min(u, -v) / (lightness + 10)
+    return np.array((broad_variance / variance, lightness / 100, pinkness))
 
 
 def _fill(values: np.ndarray, valid: np.ndarray) -> None:

@@ -19,9 +19,11 @@ def _fitted() -> dict[str, np.ndarray]:
     return {name: np.array(list(terms.values()), np.float32) for name, terms in named.items()}
 
 
-def cost_weights(scene: str, is_luv: bool) -> np.ndarray:
-    """Return the constant, and then the weight of each term."""
-    return _fitted()[f"{scene} in Luv" if is_luv else scene]
+def cost_weights(scene: str, is_luv: bool, is_volume: bool) -> np.ndarray:
+    """Return a row for each cost that must allow a merge: a constant, then the terms' weights."""
+    # Alone, the cost fitted on flat micrographs loses the soft tops and bottoms of nuclei.
+    scenes = {scene, "photograph"} if is_volume else {scene}
+    return np.stack([_fitted()[f"{name} in Luv" if is_luv else name] for name in scenes])
 
 
 def scene_of_color(traits: np.ndarray) -> str:

@@ -49,11 +49,8 @@ class RegionGraph(NamedTuple):
 
     def log_terms(self) -> np.ndarray:
         """Return the logarithm of each term (a row) for each pair (a column)."""
-        terms = merge_terms(self.pairs, self.borders, self.regions, self.sides, self.is_luv)
+        terms = merge_terms(*self)
         np.log(terms, out=terms)
-        if self.is_volume:  # the cost was fitted on areas and lengths
-            terms[:2] *= 2 / 3
-            terms[2:5] *= 1 / 2
         return terms
 
     def contracted(self, numbers: np.ndarray, count: int) -> "RegionGraph":

@@ -38,12 +38,14 @@ class Grouping(NamedTuple):
         ends, last_pixels = encode_runs(self.labels, Grid.bare(self.shape))
         return Runs(ends, self.labels.take(last_pixels))
 
-    def contacts(self, wanted: np.ndarray) -> Contacts:
+    def contacts(self, wanted: np.ndarray, *, by_plane: bool = False) -> Contacts:
         """Find the faces on the borders of the `wanted` regions."""
         _, height, width = self.shape
         scratch = np.empty(len(self.labels), np.uint32)
         pixels = [
             scratch[: contacts(self.labels, self.shape, axis, wanted, scratch)].copy()
+            if axis or not by_plane
+            else scratch[:0]
             for axis in range(3)
         ]
         steps = zip(pixels, (height * width, width, 1), strict=True)
@@ -53,12 +55,14 @@ class Grouping(NamedTuple):
         return Contacts(pixels, (before, np.concatenate([self.labels.take(p) for p in pixels])))
 
 
-def components(planes: Planes, threshold: float, team: Team) -> Grouping:
+def components(planes: Planes, threshold: float, team: Team, *, by_plane: bool = False) -> Grouping:
     """Join face neighbours whose values are closer than `threshold` bandwidths."""
     depth, height, width = shape = planes.layout[:3]
     links = np.zeros(depth * height * width, np.uint8)
     team.map(lambda lines: link_similar(*planes, threshold, lines, links), bands(planes.layout))
-    return Grouping(*label_linked(*planes, links, Grid.bare(shape).steps()), shape)
+    return Grouping(
+        *label_linked(*planes, links, Grid.bare(shape).steps()[: 2 if by_plane else 3]), shape
+    )
 
 
 def adaptive(planes: Planes, scale: float, team: Team) -> Grouping:
@@ -71,13 +75,15 @@ def adaptive(planes: Planes, scale: float, team: Team) -> Grouping:
     return Grouping(*label_adaptively(*planes, edges, scale), shape)
 
 
-def without_small(grouping: Grouping, planes: Planes, min_size: int) -> Grouping:
+def without_small(
+    grouping: Grouping, planes: Planes, min_size: int, *, by_plane: bool = False
+) -> Grouping:
     """Merge regions under `min_size` pixels into their closest-coloured neighbours."""
     if min_size <= 1:
         return grouping
     labels, channels = grouping.labels, planes.layout.channel_offsets()
     sums = np.zeros((grouping.highest + 1, 1 + len(channels)))
     region_sums(*planes, channels, labels, sums)
-    touching = grouping.contacts(sums[:, 0] < min_size).regions
+    touching = grouping.contacts(sums[:, 0] < min_size, by_plane=by_plane).regions
     numbers, highest = absorb_small(*touching, sums, min_size)
     return Grouping(numbers.take(labels), highest, grouping.shape)

@@ -34,11 +34,15 @@ def merge_rounds(
 ) -> Iterator[Round]:
     """Merge until nothing touches. Regions under `min_size` go first, at no cost.
 
-    `weights` are a constant and one for each term. `check` is called before each round.
+    `weights` are a constant and one for each term; of several such rows, the highest cost counts.
+    `check` is called before each round.
     """
+    weights = np.atleast_2d(weights)
     while len(graph.pairs):
         check()
-        costs = np.einsum("t,tp->p", weights[1:], graph.log_terms()) + weights[0]
+        costs = (np.einsum("ct,tp->cp", weights[:, 1:], graph.log_terms()) + weights[:, :1]).max(
+            axis=0
+        )
         areas = graph.regions[:, AREA].astype(np.float32)
         count = len(areas)
         most = max(int(count * _SHARE_PER_ROUND / (1 if count > _FEW_REGIONS else 2)), 1)

@@ -84,7 +84,9 @@ def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
 
     def group(frame: Frame, plan: Plan) -> Grouping:
         planes = smooth_frame(frame, plan, settings, team)
-        return without_small(components(planes, _LEAF_THRESHOLD, team), planes, min_size)
+        # By plane, because in 3-D noise links up into interlocking sponges.
+        pieces = components(planes, _LEAF_THRESHOLD, team, by_plane=True)
+        return without_small(pieces, planes, min_size, by_plane=True)
 
     def measure(planned: tuple[Frame, Plan, Plan]) -> Leaves:
         frame, plan, (_, space, _) = planned
@@ -116,7 +118,9 @@ def _tree_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
 
     def merge(leaves: Leaves) -> Partition:
         chosen, graph = settings.model_copy(update=leaves.resolved), leaves.graph
-        weights = cost_weights(leaves.resolved.get("scene", "photograph"), graph.is_luv)
+        weights = cost_weights(
+            leaves.resolved.get("scene", "photograph"), graph.is_luv, graph.is_volume
+        )
         rounds = merge_rounds(graph, weights, chosen.min_size or 0, team.check)
         tree = build_tree(leaves.runs, len(graph.regions), rounds)
         return cut_partition(leaves.time, tree, settings, leaves.resolved)
