@@ -77,18 +77,19 @@ contributions:
       accepts_directories: false
       filename_patterns: ["*.meanshift.tif"]
   writers:
-    # Claiming .tif would take over napari's own saving of labels.
+    # Claiming .tif would take over napari's own saving of labels. So would a writer of one type of
+    # layer, for names with no ending: napari tries those with the fewest types first.
     - command: napari-meanshift.write_result
       display_name: whole result
-      layer_types: [labels]
+      layer_types: [labels, "tracks?"]
       filename_extensions: [.meanshift.tif]
     - command: napari-meanshift.write_ome_tiff
       display_name: OME-TIFF labels
-      layer_types: [labels]
+      layer_types: [labels, "tracks?"]
       filename_extensions: [.ome.tif, .ome.tiff]
     - command: napari-meanshift.write_ome_zarr
       display_name: OME-Zarr labels
-      layer_types: [labels]
+      layer_types: [labels, "tracks?"]
       filename_extensions: [.ome.zarr]
     - command: napari-meanshift.write_tracks
       display_name: tracks

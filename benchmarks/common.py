@@ -30,6 +30,16 @@ def read_clip(name: str) -> np.ndarray:
         return np.stack([frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)])
 
 
+def write_video(path: Path, name: str, frames: int) -> None:
+    """Loop one of CLIPS into an H.264 video."""
+    clip = read_clip(name)
+    with av.open(path, "w") as video:
+        stream = video.add_stream("libx264", rate=30, height=clip.shape[1], width=clip.shape[2])
+        for number in range(frames):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(clip[number % len(clip)])))
+        video.mux(stream.encode())
+
+
 def read_stack(folder: str) -> np.ndarray:
     """Stack the TIFF frames of a folder, such as "ctc/Fluo-N2DL-HeLa/01"."""
     return np.stack([tifffile.imread(file) for file in data_files(f"{folder}/*.tif")])

@@ -13,7 +13,7 @@ import tifffile
 import zarr
 
 import napari_meanshift as ms
-from common import best_seconds, print_machine, print_table, read_clip
+from common import best_seconds, print_machine, print_table, read_clip, write_video
 
 FRAMES = 1000
 Frames = Callable[[Path], Iterable[np.ndarray]]
@@ -22,11 +22,7 @@ Frames = Callable[[Path], Iterable[np.ndarray]]
 def write_files(folder: Path) -> None:
     """Write the looped foreman clip in each format: video in colour, the others in grey."""
     clip = read_clip("foreman")
-    with av.open(folder / "clip.mp4", "w") as video:
-        stream = video.add_stream("libx264", rate=30, width=352, height=288)
-        for time in range(FRAMES):
-            video.mux(stream.encode(av.VideoFrame.from_ndarray(clip[time % len(clip)])))
-        video.mux(stream.encode())
+    write_video(folder / "clip.mp4", "foreman", FRAMES)
     stack = clip[np.arange(FRAMES) % len(clip), ..., 1]
     tifffile.imwrite(folder / "imagej.tif", stack, imagej=True, metadata={"axes": "TYX"})
     tifffile.imwrite(folder / "zlib.ome.tif", stack, compression="zlib", metadata={"axes": "TYX"})

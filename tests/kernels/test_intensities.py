@@ -6,11 +6,13 @@ from napari_meanshift.model.frames import for_kernels
 from napari_meanshift.model.partition import Runs
 
 
-@pytest.mark.parametrize(("dtype", "offset"), [(np.uint16, 60_000), (np.float64, 1e9)])
-def test_sums_equal_those_of_each_region_by_itself(dtype, offset):
+@pytest.mark.parametrize(
+    ("dtype", "offset", "channels"), [(np.uint16, 60_000, 3), (np.float64, 1e9, 2)]
+)
+def test_sums_equal_those_of_each_region_by_itself(dtype, offset, channels):
     random = np.random.default_rng(0)
     labels = random.integers(0, 6, (2, 9, 4)).repeat(3, axis=-1)
-    values = (offset + random.integers(0, 50, (labels.size, 2))).astype(dtype)
+    values = (offset + random.integers(0, 50, (labels.size, channels))).astype(dtype)
     if dtype is np.float64:
         values[np.flatnonzero(labels == 2)[4], 1] = np.nan
     runs, ids = Runs.of(labels)

@@ -82,10 +82,18 @@ def test_axes_that_had_to_be_guessed_are_named(model, path):
 
 @pytest.mark.parametrize("name", ["a.tif", "a"])
 def test_plain_names_are_still_saved_by_napari(model, tmp_path, name):
-    (written,) = Labels(dividing()).save(str(tmp_path / name))
+    (written,) = Labels(dividing()[0]).save(str(tmp_path / name))
     with tifffile.TiffFile(written) as tiff:
         assert not tiff.is_ome
         assert "meanshift" not in tiff.pages.first.software
+
+
+def test_labels_and_their_tracks_go_into_one_file_only_if_it_holds_both(model, path, tmp_path):
+    ms.add_layers(model, result := tracked())
+    model.layers.save(path)
+    assert_same(ms.load(path), result)
+    with pytest.raises(OSError, match="would not hold the tracks"):
+        model.layers.save(str(tmp_path / "a.ome.tif"))
 
 
 def test_tracks_are_saved_with_parents_and_text_that_stays_text(model, tmp_path):

@@ -48,9 +48,13 @@ def content_of_result(result: Segmentation, progress: Progress | None = None) ->
             # A mother that was erased, or that comes later, is no mother.
             parents = {i: lineage[i] for i in present if i in lineage and lineage[i] not in unseen}
             unseen.difference_update(present)
-            classes = None if result.classes is None else frame_of(result.classes, time)
+            classes = pixels = None
+            if result.classes is not None:
+                pixels = frame_of(result.classes, time)
+                classes = runs.value_in_each(pixels, len(ids)).astype(LABEL_DTYPE)
+                pixels = None if (_painted(runs, classes, image) == pixels).all() else pixels
             record = _with_fitting_tree(records.get(time), labels, result)
-            regions = Regions(runs, ids, classes, parents, record)
+            regions = Regions(runs, ids, classes, pixels, parents, record)
             yield work(Moment(time, labels[..., np.newaxis], regions))
 
     return Content(image, result.given, each, True, result.has_intensities, first_frame)
@@ -107,12 +111,12 @@ def _labelling_stages(content: Content, team: Team) -> list[Stage]:
 
     def moment(linked: Linked) -> Moment:
         partition, ids, record = linked
-        ascending, ranks = np.unique(ids, return_inverse=True)
+        ascending, order, ranks = np.unique(ids, return_index=True, return_inverse=True)
         runs = Runs(partition.runs.ends, ranks.astype(np.uint32).take(partition.runs.regions))
-        classes = _painted(partition.runs, partition.classes, image) if method.has_classes else None
+        classes = partition.classes[order] if method.has_classes else None
         labels = _painted(runs, ascending, image)[..., np.newaxis]
         return Moment(
-            record.time, labels, Regions(runs, ascending, classes, record.parents, record)
+            record.time, labels, Regions(runs, ascending, classes, None, record.parents, record)
         )
 
     return [*method.stages(settings, image, team), linking_stage(image, settings), Stage(moment)]

@@ -93,11 +93,11 @@ def measure_intensities(frame: LabelFrame, image: Image) -> Columns:
 def measure_frame(
     frame: LabelFrame, image: Image, classes: np.ndarray | None, intensities: bool, first_frame: int
 ) -> Columns:
-    """Give the columns of the table that one frame decides. `classes` is that frame's, as ZYX."""
+    """Give the columns of the table that one frame decides. `classes` has each region's, from 0."""
     ids = frame.ids[1:]
     columns = {"frame": np.full(len(ids), first_frame + frame.time), "label": ids}
     if classes is not None:
-        columns["class"] = frame.runs.value_in_each(classes, len(frame.ids))[1:]
+        columns["class"] = classes[1:]
     columns |= measure_geometry(frame, image)
     return columns | (measure_intensities(frame, image) if intensities else {})
 

@@ -51,7 +51,10 @@ def regions_table(
     """Measure each frame's regions in any `labels` on `image`, in the units of its spacing."""
     frames, axes = [], image.label_axes
     for frame in label_frames(labels, image):
-        own = None if classes is None else arranged(*at_time(classes, axes, frame.time), SPATIAL)
+        own = None
+        if classes is not None:
+            pixels = arranged(*at_time(classes, axes, frame.time), SPATIAL)
+            own = frame.runs.value_in_each(pixels, len(frame.ids))
         frames.append(measure_frame(frame, image, own, intensities, first_frame))
     table = pd.DataFrame({name: np.concatenate([f[name] for f in frames]) for name in frames[0]})
     if lineage is not None:

@@ -2,9 +2,33 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.jit import kernel, unsigned
+from napari_meanshift.kernels.jit import inline, kernel, unsigned
 
-TOTAL, SQUARES, LEAST, GREATEST = range(4)
+TOTAL, SQUARES, LEAST, GREATEST, _FIRST = range(5)
+_Running = tuple[float, float, float, float, float]
+
+
+@inline
+def _begin(sums: np.ndarray, region: int, channel: int) -> _Running:
+    """Start a run, from the region's first value and its extremes so far."""
+    first = sums[region, channel, _FIRST]
+    return first, 0.0, 0.0, sums[region, channel, LEAST], sums[region, channel, GREATEST]
+
+
+@inline
+def _add(running: _Running, value: float) -> _Running:
+    first, total, squares, least, greatest = running
+    step = value - first
+    least = min(least, value)
+    greatest = max(greatest, value)
+    return first, total + step, squares + step * step, least, greatest
+
+
+@inline
+def _finish(running: _Running, sums: np.ndarray, region: int, channel: int) -> None:
+    _, total, squares, sums[region, channel, LEAST], sums[region, channel, GREATEST] = running
+    sums[region, channel, TOTAL] += total
+    sums[region, channel, SQUARES] += squares
 
 
 @kernel
@@ -16,34 +40,38 @@ def summarize_runs(
     `values` has a row for each pixel. Region 0 is skipped. It is NaN, as is an empty region.
     """
     channels = values.shape[1]
-    sums = np.full((count, channels, 4), np.nan)
-    # Summing about each region's first value keeps the squares exact on a large offset.
-    firsts, pixels = np.zeros((count, channels)), np.zeros(count)
+    sums, pixels = np.zeros((count, channels, 5)), np.zeros(count)
     start = unsigned(0)
     for run in range(len(ends)):
         region, end = regions[run], unsigned(ends[run])
-        for channel in range(channels if region else 0):
-            own = sums[region, channel]
-            if not pixels[region]:
-                firsts[region, channel] = own[LEAST] = own[GREATEST] = values[start, channel]
-                own[TOTAL] = own[SQUARES] = 0
-            first, total, squares = firsts[region, channel], 0.0, 0.0
-            least = greatest = values[start, channel]
+        # Summing about each region's first value keeps the squares exact on a large offset.
+        for channel in range(0 if pixels[region] else channels):
+            for place in (LEAST, GREATEST, _FIRST):
+                sums[region, channel, place] = values[start, channel]
+        if region and channels == 3:  # runs are short, so one pass is much faster than three
+            red, green = _begin(sums, region, 0), _begin(sums, region, 1)
+            blue = _begin(sums, region, 2)
             for pixel in range(start, end):
-                value = values[pixel, channel]
-                total += value - first
-                squares += (value - first) ** 2
-                least, greatest = min(least, value), max(greatest, value)
-            own[TOTAL] += total
-            own[SQUARES] += squares
-            own[LEAST], own[GREATEST] = min(own[LEAST], least), max(own[GREATEST], greatest)
+                red = _add(red, np.float64(values[pixel, 0]))
+                green = _add(green, np.float64(values[pixel, 1]))
+                blue = _add(blue, np.float64(values[pixel, 2]))
+            _finish(red, sums, region, 0)
+            _finish(green, sums, region, 1)
+            _finish(blue, sums, region, 2)
+        elif region:
+            for channel in range(channels):
+                running = _begin(sums, region, channel)
+                for pixel in range(start, end):
+                    running = _add(running, np.float64(values[pixel, channel]))
+                _finish(running, sums, region, channel)
         pixels[region] += end - start
         start = end
-    for region in range(1, count):
-        for channel in range(channels if pixels[region] else 0):
+    for region in range(count):
+        for channel in range(channels):
             own = sums[region, channel]
-            if np.isnan(own[TOTAL]):
-                own[LEAST] = own[GREATEST] = np.nan
-            own[SQUARES] -= min(own[TOTAL] ** 2 / pixels[region], own[SQUARES])
-            own[TOTAL] += firsts[region, channel] * pixels[region]
-    return sums
+            if region == 0 or pixels[region] == 0 or np.isnan(own[TOTAL]):
+                own[:] = np.nan
+            else:
+                own[SQUARES] -= min(own[TOTAL] ** 2 / pixels[region], own[SQUARES])
+                own[TOTAL] += own[_FIRST] * pixels[region]
+    return sums[..., :_FIRST]

@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,13 +22,28 @@ from napari_meanshift.model.axes import axes_from_names, without
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Settings
 from napari_meanshift.model.sources import calibration_of
+from napari_meanshift.plugin.sample_data import LayerData
 
 State = Mapping[str, Any]
 _GUESSES = {2: "YX", 3: "TYX", 4: "TZYX", 5: "TZCYX"}
 
 
-def write_labels(path: str, data: Any, state: State) -> list[str]:
+@contextmanager
+def _audibly() -> Iterator[None]:
+    """Get a fault past napari, which takes a ValueError to mean that there is no writer."""
+    try:
+        yield
+    except ValueError as error:
+        raise OSError(str(error)) from error
+
+
+@_audibly()
+def write_labels(path: str, layers: list[LayerData]) -> list[str]:
     """Save a Labels layer in the format that the path's ending names."""
+    ((data, state),) = ((data, state) for data, state, kind in layers if kind == "labels")
+    keeps_tracks = "meanshift" in state["metadata"] and path.lower().endswith(".meanshift.tif")
+    if len(layers) > 1 and not keeps_tracks:
+        raise WriteError("This file would not hold the tracks. Save each layer by itself.")
     return [str(write(layer_content(data, state), path))]
 
 
@@ -80,7 +96,7 @@ def _stated_axes(state: State, ndim: int) -> str:
         return axes
     if ndim not in _GUESSES:
         raise WriteError(f'"{state["name"]}" has {ndim} axes, and a file holds up to 4.')
-    is_depth = ndim == 3 and state["units"][0].check("[length]") and state["units"][0] != "pixel"
+    is_depth = ndim == 3 and state["units"][0].is_compatible_with("m")
     axes = "ZYX" if is_depth else _GUESSES[ndim]
     warnings.warn(
         f'"{state["name"]}" does not name its axes, so it is saved as {axes} (T time, Z depth). '

@@ -23,7 +23,9 @@ class Regions(NamedTuple):
     runs, ids
         Where the regions are, and their labels, ascending from the background's 0.
     classes
-        Each pixel's class as ZYX, for methods that have classes.
+        Each region's class, for methods that have classes.
+    class_pixels
+        Each pixel's class as ZYX, but only if editing has left a region with several.
     parents
         The mother of each daughter among `ids`.
     record
@@ -34,6 +36,7 @@ class Regions(NamedTuple):
     runs: Runs
     ids: np.ndarray
     classes: np.ndarray | None
+    class_pixels: np.ndarray | None
     parents: Mapping[int, int]
     record: FrameRecord | None
 

@@ -15,7 +15,6 @@ from napari_meanshift.io.documents import describe_settings, to_json
 from napari_meanshift.io.result_format import FRAMES, HEADER, VERSION, table_dtypes
 from napari_meanshift.io.writers.content import Content, Moment, Regions
 from napari_meanshift.io.writers.tiff import strip_encoder, write_ome_strips
-from napari_meanshift.kernels.runs import paint_runs
 from napari_meanshift.methods.intensities import summarize
 from napari_meanshift.model.partition import Runs
 from napari_meanshift.model.settings import NAME_OF_SETTINGS
@@ -93,8 +92,11 @@ def _describe_frame(regions: Regions) -> dict[str, Any]:
 def _tables(moment: Moment, content: Content) -> Iterator[tuple[str, Columns]]:
     regions = moment.labelled()
     pieces, count = regions.runs, len(regions.ids)
-    if regions.classes is not None:
-        yield _classes(regions, regions.classes)
+    if regions.class_pixels is not None:
+        runs, values = Runs.of(regions.class_pixels)
+        yield "class_runs", (np.diff(runs.ends, prepend=0), values[runs.regions])
+    elif regions.classes is not None:
+        yield "label_classes", (regions.classes,)
     if (record := regions.record) is not None:
         yield "found", (record.ids, record.classes, record.sizes)
         if record.centers is not None:
@@ -107,17 +109,6 @@ def _tables(moment: Moment, content: Content) -> Iterator[tuple[str, Columns]]:
     if content.has_intensities:
         sums = summarize(pieces, count, content.image, moment.time)
         yield "intensities", tuple(np.moveaxis(sums[1:], -1, 0))
-
-
-def _classes(regions: Regions, classes: np.ndarray) -> tuple[str, Columns]:
-    """Give a class for each label, unless editing has left a label with several."""
-    flat = classes.reshape(-1)
-    of_label = regions.runs.value_in_each(flat, len(regions.ids)).astype(np.int32)
-    paint_runs(*regions.runs, of_label, painted := np.empty(len(flat), np.int32))
-    if np.array_equal(painted, flat):
-        return "label_classes", (of_label,)
-    runs, values = Runs.of(classes)
-    return "class_runs", (np.diff(runs.ends, prepend=0), values[runs.regions])
 
 
 def _rows(dtype: np.dtype[Any], columns: Columns) -> np.ndarray:

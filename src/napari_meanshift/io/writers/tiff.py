@@ -60,11 +60,12 @@ def write_imagej(path: Path, content: Content) -> None:
 
 def strip_encoder(content: Content) -> Callable[[Moment], list[bytes]]:
     """Return what compresses a time point, so that each thread can do its own."""
-    rows = _rows_per_strip(content)
+    # Level 1 is twice as fast as any other deflate on labels, but can make noise larger.
+    rows, level = _rows_per_strip(content), 1 if content.is_labels else 2
 
     def encode(moment: Moment) -> list[bytes]:
         return [
-            bytes(imagecodecs.deflate_encode(page[top : top + rows].tobytes(), 1))
+            bytes(imagecodecs.zlibng_encode(page[top : top + rows].tobytes(), level))
             for page in _pages(moment, content)
             for top in range(0, len(page), rows)
         ]
