@@ -1,4 +1,5 @@
 from . import metrics
+from .api.batch import run_batch
 from .api.corrections import Corrections
 from .api.evaluate import Evaluation, evaluate
 from .api.load import load
@@ -10,6 +11,7 @@ from .api.track import track
 from .api.tuning.search import Tuning, tune
 from .io.errors import ReadError, WriteError
 from .io.read import read
+from .io.settings_file import load_settings, save_settings
 from .model.image import Image
 from .model.settings import Objects, Palette, Regions, Smoothing, Tracking
 from .plugin.layers import add_layers
@@ -30,9 +32,12 @@ __all__ = [
     "add_layers",
     "evaluate",
     "load",
+    "load_settings",
     "metrics",
     "polygon_mask",
     "read",
+    "run_batch",
+    "save_settings",
     "segment",
     "segment_frames",
     "smooth",

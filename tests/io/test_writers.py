@@ -224,10 +224,11 @@ def test_no_input_is_overwritten(tmp_path):
     assert snapshot(tmp_path) == before
 
 
-def test_a_folder_with_other_things_is_not_replaced(tmp_path):
-    (tmp_path / "thesis.txt").touch()
+@pytest.mark.parametrize("name", ["thesis.txt", "mask_by_hand.tif", "0"])
+def test_a_folder_with_other_things_is_not_replaced(tmp_path, name):
+    (tmp_path / name).touch()
     for kind in ("ctc", "ome-zarr"):
-        with pytest.raises(ms.WriteError, match=r"such as thesis\.txt"):
+        with pytest.raises(ms.WriteError, match=f"such as {name}"):
             tracked().save(tmp_path, format=kind)
 
 

@@ -19,7 +19,8 @@ from napari_meanshift.io.errors import ReadError, WriteError
 from napari_meanshift.io.read import open_series, read
 from napari_meanshift.io.series import UNKNOWN
 from napari_meanshift.io.settings_file import SavedSettings, load_settings
-from napari_meanshift.io.writers.formats import check_not_input, is_written, output_format
+from napari_meanshift.io.writers.formats import output_format
+from napari_meanshift.io.writers.guards import Inputs, is_written
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Settings, Smoothing
 from napari_meanshift.model.sources import as_image, files_of
@@ -103,20 +104,20 @@ def run_batch(
         raise ValueError(f"One output takes one input, not {len(sources)}.")
     targets = [output / (stem + kind.suffixes[0]) for stem in output_stems(sources)]
     mask = _read_mask(mask) if isinstance(mask, str | os.PathLike) else mask
-    protected = [*files_of(mask), *input_files(sources), *other_inputs]
+    protected = Inputs([*files_of(mask), *input_files(sources), *other_inputs])
     opener = _Opener(saved, axes, spacing, series, level, rgb)
     workers = resolve_workers(workers)
 
     def process(source: Path, target: Path, on_frame: Progress) -> Outcome:
         started = time.perf_counter()
+        protected.protect(target)
         if skip_done and is_written(target):
-            check_not_input(target, protected)
             if kind.name != "meanshift" or _has_settings(target, saved.settings):
                 return Outcome(source, target, "skipped", f"Skipped {source}: {target} is done.")
             if not overwrite:
                 raise WriteError(f"{target} has other settings, or is damaged. Add --overwrite.")
         content = content_of_run(opener.open(source), saved.settings, mask, workers, on_frame)
-        write(content, target, kind.name, overwrite, protected)
+        write(content, target, kind.name, overwrite)
         seconds = time.perf_counter() - started
         return Outcome(source, target, "done", f"Wrote {target} in {seconds:.1f} s.")
 
@@ -205,7 +206,7 @@ def _explain(source: Path, error: Exception) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         cause = "There is not enough memory. Use fewer workers, or a coarser level."
-    elif isinstance(error, ValueError | TypeError):
+    elif isinstance(error, ValueError | TypeError | OSError):
         cause = str(error)
     else:
         _log.debug("%s failed", source, exc_info=error)

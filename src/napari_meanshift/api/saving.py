@@ -1,14 +1,15 @@
 """Writes any content in any format, safely."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 
 from napari_meanshift.io.atomic import replacing
 from napari_meanshift.io.errors import ReadError, WriteError
 from napari_meanshift.io.writers.content import Content
-from napari_meanshift.io.writers.formats import check_not_input, check_replaceable, output_format
+from napari_meanshift.io.writers.formats import output_format
+from napari_meanshift.io.writers.guards import Inputs, check_replaceable
 from napari_meanshift.model.sources import files_of
 
 # By name, so that a format's library loads on first use.
@@ -31,7 +32,6 @@ def write(
     path: str | os.PathLike[str],
     format: str | None = None,  # noqa: A002
     overwrite: bool = True,
-    other_inputs: Iterable[Path] = (),
 ) -> Path:
     """Write a file or folder, or else leave what was there. Return its path."""
     path = Path(path).expanduser().absolute()
@@ -40,7 +40,7 @@ def write(
         f"napari_meanshift.{_WRITERS[kind.name]}"
     )
     try:
-        check_not_input(path, [*files_of(content.image), *other_inputs])
+        Inputs(files_of(content.image)).protect(path)
         check_replaceable(path, kind, overwrite)
         with replacing(path) as draft:
             writer(draft, content)

@@ -53,7 +53,7 @@ def files_of(source: Any) -> list[Path]:
         return [*([Path(path)] if path else []), *files_of(pixels_of(source))]
     # A lazy array's, or a memory map's. A folder of frames has room for other files.
     path = getattr(source, "path", None) or getattr(source, "filename", None)
-    return [path] if isinstance(path, Path) and (path.is_file() or path.suffix) else []
+    return [path] if isinstance(path, Path) and (path.is_file() or path.suffix == ".zarr") else []
 
 
 def named_axes(source: Any) -> str | None:

@@ -22,8 +22,11 @@ def _read_results(paths: Paths) -> list[LayerData]:
     stated = []
     for path in [paths] if isinstance(paths, str) else paths:
         saved, viewer = read_result(Path(path).absolute()), ViewerModel()
-        add_layers(viewer, restored(saved))
+        labels, *_ = add_layers(viewer, restored(saved))
         for layer in viewer.layers:
             data, state, kind = layer.as_layer_data_tuple()
-            stated.append((data, state | dict(saved.placement), kind))
+            state |= saved.placement
+            if saved.placement:  # tracks may count time from another frame than the labels
+                state["translate"] = state["translate"] + layer.translate - labels.translate
+            stated.append((data, state, kind))
     return stated
