@@ -54,9 +54,7 @@ def output_format(path: Path | None, name: str | None, is_labels: bool = True) -
         what = "Labels" if is_labels else "A smoothed image"
         raise WriteError(f"{what} cannot be written as {name!r}. Use one of {', '.join(usable)}.")
     kind = usable[name]
-    if (
-        announced
-        and announced.suffixes[0].rpartition(".")[2] != kind.suffixes[0].rpartition(".")[2]
-    ):
+    extension = kind.suffixes[0].rpartition(".")[2]
+    if announced and not announced.suffixes[0].endswith(extension):
         raise WriteError(f"{path} has the ending of {announced.name}, not {name}. Change either.")
     return kind
