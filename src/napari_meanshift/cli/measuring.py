@@ -25,13 +25,13 @@ def check_output(
     path: Path | None, endings: tuple[str, ...], inputs: list[Path], overwrite: bool
 ) -> None:
     """Refuse, before any work is done, an output that would be unreadable or destroy something."""
-    from napari_meanshift.io.writers.formats import check_not_input
+    from napari_meanshift.io.writers.guards import Inputs
 
     if path is None:
         return
     if path.suffix.lower() not in endings or path.is_dir():
         raise ValueError(f"{path} must be a file whose name ends in {' or '.join(endings)}.")
-    check_not_input(path, inputs)
+    Inputs(inputs).protect(path)
     if path.exists() and not overwrite:
         raise ValueError(f"{path} exists. Choose another name, or pass --overwrite.")
 
