@@ -41,13 +41,16 @@ def _best_rows(medians: pd.DataFrame) -> Iterator[Row]:
 
 
 def _gains(sizes: np.ndarray, values: np.ndarray, steps: np.ndarray, sign: int) -> list[float]:
-    """Give the second curve's gain on the first: at equal hr, at equal size, and best on best."""
+    """Give the second curve's gain on the first: averaged along three axes, and best on best."""
     bandwidths = np.linspace(steps[0], steps[-1])
     logs = np.log(sizes)
-    common = np.linspace(logs.min(axis=1).max(), logs.max(axis=1).min())
+    shared = sizes.min(axis=1).max(), sizes.max(axis=1).min()
     pairs = (
         [np.interp(bandwidths, steps, curve) for curve in values],
-        [np.interp(common, *curve) for curve in zip(logs, values, strict=True)],
+        *(
+            [np.interp(np.log(spaced(*shared)), *curve) for curve in zip(logs, values, strict=True)]
+            for spaced in (np.geomspace, np.linspace)
+        ),
         sign * (sign * values).max(axis=1),
     )
     return [sign * float(np.mean(new / old - 1)) for old, new in pairs]
@@ -73,7 +76,7 @@ def report_quality(scores: pd.DataFrame, file: Path) -> None:
     medians, first = _medians(scores), "Space, kernel, threshold"
     print(f"Medians over {scores['image'].nunique()} images; cmms / cms.\n")
     print_table((first, "PRI (at hr)", "BDE", "VI", "Covering"), _best_rows(medians))
-    ways = ("equal hr", "equal size", "best")
+    ways = ("by hr", "by log size", "by size", "best")
     print("The gain of cms over cmms, in percent.\n")
     print_table((first, *(f"{m}, {w}" for m in ("PRI", "BDE") for w in ways)), _gain_rows(scores))
 

@@ -20,8 +20,6 @@ from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Runs
 from napari_meanshift.model.settings import Objects, Settings
 
-LEAD_IN = 2  # frames before a labelled one, from which centres and background are carried
-
 
 class Clip(NamedTuple):
     """A few frames in memory, with their mask."""
@@ -30,9 +28,9 @@ class Clip(NamedTuple):
     mask: Any
 
     @classmethod
-    def up_to(cls, time: int, image: Image, mask: Any) -> "Clip":
-        """Load a frame and its lead-in."""
-        frames = range(max(time - LEAD_IN, 0), min(time + 1, image.size("T")))
+    def up_to(cls, time: int, lead_in: int, image: Image, mask: Any) -> "Clip":
+        """Load a frame, and `lead_in` frames before it."""
+        frames = range(max(time - lead_in, 0), time + 1)
         part, mask = select_frames(image, mask, frames)
         return cls(replace(part, data=np.asanyarray(part.data)), mask)
 
@@ -57,7 +55,7 @@ class Example:
     """Up to `max_frames` labelled frames, evenly chosen. Each connected piece is one object."""
 
     def __init__(
-        self, source: Any, image: Image, mask: Any, *, sparse: bool, max_frames: int
+        self, source: Any, image: Image, mask: Any, *, sparse: bool, max_frames: int, lead_in: int
     ) -> None:
         annotation = Annotation(source, image, "example")
         self._image, self._mask, self._sparse = image, mask, sparse
@@ -74,7 +72,7 @@ class Example:
         picks = np.linspace(0, len(times) - 1, min(max_frames, len(times))).round().astype(int)
         self.frames = tuple(times[pick] for pick in picks)
         self._pieces = [_pieces(np.asarray(painted(time)), sparse) for time in self.frames]
-        self._clips = [Clip.up_to(time, image, mask) for time in self.frames]
+        self._clips = [Clip.up_to(time, lead_in, image, mask) for time in self.frames]
 
     def diameter(self) -> float:
         """Give the median width of the painted objects, in pixels along X."""

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from napari_meanshift.api.frame_loop import Progress
-from napari_meanshift.api.tuning.example import LEAD_IN, Clip, Example, Outcome
+from napari_meanshift.api.tuning.example import Clip, Example, Outcome
 from napari_meanshift.api.tuning.knobs import Changes, Knobs, knobs_for, nudged
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Objects, Palette, Regions, Settings
 from napari_meanshift.model.sources import as_image
 
+_LEAD_IN = 2  # frames before a labelled one, from which centres and background are carried
 _LEAST_GAIN = 0.005  # a few objects say little, so a smaller gain is no reason to move
 _REACHES = (1, 1 / 2, 1 / 4)
 
@@ -112,7 +113,8 @@ def tune(
     if min(max_frames, max_trials) < 1:
         raise ValueError("max_frames and max_trials must be 1 or more.")
     image = as_image(data, axes, spacing)
-    painted = Example(example, image, mask, sparse=sparse, max_frames=max_frames)
+    lead_in = 0 if isinstance(given, Regions) else _LEAD_IN  # Regions carries nothing over
+    painted = Example(example, image, mask, sparse=sparse, max_frames=max_frames, lead_in=lead_in)
     outcomes: dict[Settings, Outcome] = {}
 
     def tick() -> None:
@@ -130,9 +132,9 @@ def tune(
         return dict(settings) | outcomes[settings].resolved
 
     start: Settings = given
-    if painted.frames[-1] > LEAD_IN:
+    if painted.frames[-1] > lead_in:
         # A whole run settles these on its first frames, which the trials would not see.
-        start = Clip.up_to(LEAD_IN, image, mask).run(given, workers, tick).settings
+        start = Clip.up_to(lead_in, lead_in, image, mask).run(given, workers, tick).settings
     before = score(start)
     knobs = knobs_for(start, values(start), image, painted.diameter())
     best = _climb(start, knobs, score, values, image)
