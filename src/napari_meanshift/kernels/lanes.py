@@ -156,13 +156,13 @@ def least(_typing: Any, value: Any) -> Any:
 
 
 def _address(
-    context: Any, builder: Any, kinds: Sequence[Any], values: Sequence[Any], count: int = 1
+    context: Any, builder: Any, kinds: Sequence[Any], values: Sequence[Any], length: int = WIDTH
 ) -> Any:
-    """Point at `count` vectors, given a contiguous float32 array and a flat index."""
+    """Point at `length` numbers, given a contiguous float32 array and a flat index."""
     array = context.make_array(kinds[0])(context, builder, values[0])
     index = context.cast(builder, values[1], kinds[1], types.intp)
     if numba.config.BOUNDSCHECK:
-        for lane in (0, count * WIDTH - 1):
+        for lane in (0, length - 1):
             cgutils.do_boundscheck(
                 context, builder, builder.add(index, index.type(lane)), array.nitems
             )
@@ -189,7 +189,7 @@ def store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
     """Write a stack, vector after vector, to a flat index of a contiguous float32 array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        address = _address(context, builder, signature.args, values, _depth(value))
+        address = _address(context, builder, signature.args, values, _depth(value) * WIDTH)
         for row, vector in enumerate(_vectors(context, builder, signature.args[2], values[2])):
             builder.store(vector, builder.gep(address, [_INT(row)]), align=4)
         return context.get_dummy_value()
@@ -255,7 +255,7 @@ def spread_each(_typing: Any, array: Any, index: Any, offsets: Any) -> Any:
     """Read one number at each of a tuple of `offsets` from a flat index, into all lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        addresses = _offset_addresses(context, builder, signature.args, values)
+        addresses = _offset_addresses(context, builder, signature.args, values, 1)
         numbers = (builder.bitcast(at, ir.FloatType().as_pointer()) for at in addresses)
         return cgutils.pack_array(builder, [_splat(builder, builder.load(at)) for at in numbers])
 
@@ -265,11 +265,17 @@ def spread_each(_typing: Any, array: Any, index: Any, offsets: Any) -> Any:
 
 
 def _offset_addresses(
-    context: Any, builder: Any, kinds: Sequence[Any], values: Sequence[Any]
+    context: Any, builder: Any, kinds: Sequence[Any], values: Sequence[Any], length: int = WIDTH
 ) -> list[Any]:
     index = context.cast(builder, values[1], kinds[1], types.intp)
     return [
-        _address(context, builder, (kinds[0], types.intp), (values[0], builder.add(index, offset)))
+        _address(
+            context,
+            builder,
+            (kinds[0], types.intp),
+            (values[0], builder.add(index, offset)),
+            length,
+        )
         for offset in cgutils.unpack_tuple(builder, values[2], len(kinds[2]))
     ]
 
