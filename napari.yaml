@@ -3,21 +3,24 @@ display_name: Mean shift
 categories: [Segmentation, Image Processing]
 contributions:
   commands:
+    - id: napari-meanshift.workbench
+      title: Workbench
+      python_name: napari_meanshift.plugin.workbench:Workbench
     - id: napari-meanshift.palette
       title: Dominant colours
-      python_name: napari_meanshift.plugin.widgets:PaletteWidget
+      python_name: napari_meanshift.plugin.workbench.menus:find_colors
     - id: napari-meanshift.objects
       title: Cells and nuclei
-      python_name: napari_meanshift.plugin.widgets:ObjectsWidget
+      python_name: napari_meanshift.plugin.workbench.menus:find_objects
     - id: napari-meanshift.regions
       title: Regions
-      python_name: napari_meanshift.plugin.widgets:RegionsWidget
+      python_name: napari_meanshift.plugin.workbench.menus:find_regions
     - id: napari-meanshift.smooth
       title: Smooth and keep edges
-      python_name: napari_meanshift.plugin.widgets:SmoothingWidget
+      python_name: napari_meanshift.plugin.workbench.menus:smooth
     - id: napari-meanshift.track
       title: Link labels over time
-      python_name: napari_meanshift.plugin.widgets:TrackWidget
+      python_name: napari_meanshift.plugin.workbench.menus:track
     - id: napari-meanshift.read
       title: Open with axes and calibration
       python_name: napari_meanshift.plugin.readers:image_reader
@@ -52,16 +55,8 @@ contributions:
       title: Open stained tissue
       python_name: napari_meanshift.plugin.sample_data:stained_tissue
   widgets:
-    - command: napari-meanshift.palette
-      display_name: Dominant colours
-    - command: napari-meanshift.objects
-      display_name: Cells and nuclei
-    - command: napari-meanshift.regions
-      display_name: Regions
-    - command: napari-meanshift.smooth
-      display_name: Smooth and keep edges
-    - command: napari-meanshift.track
-      display_name: Link labels over time
+    - command: napari-meanshift.workbench
+      display_name: Workbench
     - command: napari-meanshift.open
       display_name: Open with calibration
     - command: napari-meanshift.save

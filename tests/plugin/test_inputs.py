@@ -3,6 +3,7 @@ import pytest
 from napari.components import ViewerModel
 from napari.layers import Image
 
+from napari_meanshift.plugin.control.source import Source
 from napari_meanshift.plugin.inputs import Inputs, suggest_axes
 
 
@@ -55,4 +56,4 @@ def test_a_mask_painted_on_one_channel_covers_all(model):
     inputs.image.value = model.layers["stack"]
     inputs.axes.value = "TCYX"
     inputs.mask.value = layer
-    assert np.array_equal(inputs.read()[1], painted[:, 1] > 0)
+    assert np.array_equal(Source(inputs.choice()).mask(), painted[:, 1] > 0)

@@ -57,7 +57,7 @@ def test_labels_are_on_top_and_selected_above_hidden_classes(model):
     labels, classes = ms.add_layers(model, result)
     assert [layer.name for layer in model.layers] == ["cells", "cells classes", "cells labels"]
     assert model.layers.selection.active is labels
-    assert (labels.visible, classes.visible) == (True, False)
+    assert (labels.visible, classes.visible) == (True, True)
     assert np.array_equal(labels.data, result.labels)
     assert np.array_equal(classes.data, result.classes)
 

@@ -7,6 +7,7 @@ from PIL import Image
 
 import napari_meanshift as ms
 from made_files import cut, decoded, hyperstack, moving_frames, noise, ome_tiff, ome_zarr, video
+from napari_meanshift.plugin.control.source import Source
 from napari_meanshift.plugin.inputs import Inputs
 from napari_meanshift.plugin.opener import OpenWidget
 
@@ -75,14 +76,14 @@ class TestRecovery:
         inputs = Inputs(model)
         assert "Guessed" not in inputs.hint.value
         assert "Z 2 um" in inputs.hint.value
-        image, _ = inputs.read()
+        image = Source(inputs.choice()).image
         assert (image.axes, image.spacing) == ("TZCYX", {"T": 30, "Z": 2, "Y": 0.5, "X": 0.5})
         assert list(layer.scale) == [1] * 5
 
     def test_a_scale_set_by_hand_wins(self, model, tmp_path):
         hyperstack(tmp_path / "a.tif")
         model.open(tmp_path / "a.tif")[0].scale = (1, 3, 1, 1, 1)
-        image, _ = Inputs(model).read()
+        image = Source(Inputs(model).choice()).image
         assert (image.spacing, image.units) == ({"T": 30, "Z": 3}, {"T": "s"})
 
     @pytest.mark.parametrize("change", ["crop", "delete", "plain"])
@@ -97,7 +98,7 @@ class TestRecovery:
             path.unlink()
         inputs = Inputs(model)
         assert inputs.hint.value.startswith("Guessed")
-        assert (inputs.axes.value, inputs.read()[0].spacing) == ("TZCYX", {})
+        assert (inputs.axes.value, Source(inputs.choice()).image.spacing) == ("TZCYX", {})
 
 
 @pytest.mark.usefixtures("qapp")

@@ -12,39 +12,31 @@ from skimage import color, exposure, util
 from napari_meanshift import samples
 from napari_meanshift.api.segment import segment
 from napari_meanshift.api.segmentation import Segmentation
-from napari_meanshift.model.settings import Palette
+from napari_meanshift.model.settings import Objects
 
 if TYPE_CHECKING:
     import napari
 
-SETTINGS = Palette(radius=1300, min_size=300)  # about one region for each cell
 PICTURE_FRAMES = 3
-# The name that the menu gives this dock, so that the menu finds it and opens no second one.
-DOCK_NAME = "Dominant colours (Mean shift)"
 
 
 def segment_sample() -> Segmentation:
     """Segment the synthetic time-lapse."""
-    return segment(samples.dividing_cells(), SETTINGS)
+    return segment(samples.dividing_cells(), Objects())
 
 
 def open_viewer(result: Segmentation) -> "napari.Viewer":
-    """Open napari on a result and its image, with the widget set up to repeat the run."""
+    """Open napari on a result and its image, with the workbench ready to repeat the run."""
     import napari
-    from napari.utils.colormaps import label_colormap
 
     from napari_meanshift.plugin.layers import add_layers
     from napari_meanshift.plugin.placement import from_calibration
-    from napari_meanshift.plugin.widgets import PaletteWidget
+    from napari_meanshift.plugin.workbench import open_workbench
 
     viewer = napari.Viewer()
     viewer.add_image(result.image.data, name=result.image.name, **from_calibration(result.image))
-    labels, *_ = add_layers(viewer, result)
-    labels.colormap = label_colormap(background_value=_background(result))
-    widget = PaletteWidget(viewer)
-    for name in SETTINGS.model_fields_set:
-        widget.form.controls[name].value = getattr(SETTINGS, name)
-    viewer.window.add_dock_widget(widget, name=DOCK_NAME)
+    add_layers(viewer, result)
+    open_workbench(viewer)
     return viewer
 
 
@@ -73,15 +65,10 @@ def write(result: Segmentation, folder: Path) -> tuple[Path, Path]:
     return labels, picture
 
 
-def _background(result: Segmentation) -> int:
-    """Return the largest region's label. The cells stand out if it is left clear."""
-    return int(np.bincount(result.labels[0].ravel()).argmax())
-
-
 def _picture(result: Segmentation) -> np.ndarray:
     """Lay a few frames side by side, above the same frames tinted by label."""
     times = np.linspace(0, len(result.labels) - 1, PICTURE_FRAMES, dtype=int)
     grey = exposure.rescale_intensity(np.hstack(result.image.data[times]), out_range=(0, 1))
     labels = np.hstack(result.labels[times])
-    tinted = color.label2rgb(labels, grey, alpha=0.4, bg_label=_background(result), bg_color=None)
+    tinted = color.label2rgb(labels, grey, alpha=0.4, bg_color=None)
     return np.asarray(util.img_as_ubyte(np.vstack([color.gray2rgb(grey), tinted])))

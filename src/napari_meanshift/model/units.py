@@ -24,6 +24,12 @@ def split_quantity(value: object, what: str) -> tuple[float, str | None]:
     return number, unit
 
 
+def short_unit(unit: str) -> str:
+    """Abbreviate a length unit for display."""
+    symbols = {"micrometer": "um", "micron": "um", "nanometer": "nm", "millimeter": "mm"}
+    return symbols.get(unit, unit).replace("um", "\N{MICRO SIGN}m")
+
+
 def convert(number: float, unit: str, target: str) -> float:
     """Express `number` of `unit` in `target` units."""
     if unit == target:

@@ -19,6 +19,8 @@ def explain(error: BaseException) -> str:
     """Say why a run failed. The traceback of an unforeseen failure goes to the log."""
     if isinstance(error, ValueError | TypeError):
         return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError):
         return "There is not enough memory. Crop the image, or use fewer frames."
     _log.error("The run failed", exc_info=error)

@@ -1,22 +1,24 @@
-"""The controls that say what to work on: an image layer, its axes, and a mask."""
+"""The controls that say what to work on: layers, their axes, a mask and frames."""
 
-from typing import Any
+from collections.abc import Callable
 
-import numpy as np
-from magicgui.widgets import ComboBox, LineEdit
+from magicgui.widgets import ComboBox, Container, LineEdit, Select, SpinBox, Widget
 from napari.components import ViewerModel
 from napari.layers import Image as ImageLayer
-from napari.layers import Labels, Layer
+from napari.layers import Labels, Layer, Shapes
+from qtpy.QtWidgets import QAbstractItemView
 
 from napari_meanshift.io.series import UNKNOWN
 from napari_meanshift.model.axes import axes_from_names
-from napari_meanshift.model.image import Image
-from napari_meanshift.model.sources import as_image, pixels_of
-from napari_meanshift.plugin.source_file import calibrated, calibration_note, source_of
+from napari_meanshift.model.sources import pixels_of
+from napari_meanshift.plugin.control.source import Choice
+from napari_meanshift.plugin.layers import PREVIEW_KEY
+from napari_meanshift.plugin.source_file import calibration_note, source_of
 from napari_meanshift.plugin.text import WrappedLabel
 
 _GUESSES = {2: "YX", 3: "TYX", 4: "TZYX", 5: "TZCYX"}
 _LEGEND = "T is time, Z depth, C channels."
+_LIST_HEIGHT = 64
 
 
 def suggest_axes(layer: Layer) -> tuple[str, bool]:
@@ -33,49 +35,70 @@ class Inputs:
     """Controls that follow the viewer's layers, and keep their choice through a renaming."""
 
     def __init__(self, viewer: ViewerModel, kind: type[Layer] = ImageLayer) -> None:
-        self._kind = kind
+        self._viewer, self.kind = viewer, kind
         self._described: Layer | None = None
+        self._frame_count = 1
+        self._callbacks: list[Callable[[], object]] = []
         self.image = ComboBox(
-            name="image",
-            label=kind.__name__,
+            label="Layer",
             tooltip="The layer to work on.",
-            choices=lambda _: _named_layers(viewer, kind),
+            choices=lambda _: self._named(self.kind),
         )
-        self.axes = LineEdit(
-            name="axes", label="Axes", tooltip=f"One letter for each dimension. {_LEGEND}"
-        )
+        self.axes = LineEdit(label="Axes", tooltip=f"One letter for each dimension. {_LEGEND}")
         self.hint = WrappedLabel()
-        self.mask = ComboBox(
-            name="mask",
-            label="Mask",
-            tooltip="Optional. Only the pixels that are painted in this Labels layer are used.",
-            choices=lambda _: [("none", None), *_named_layers(viewer, Labels)],
+        self.channels = Select(
+            label="More channels",
+            tooltip="Click the layers to use as further channels of the one above.",
+            choices=lambda _: self._alike(),
         )
-        self.controls = [self.image, self.axes, self.hint, self.mask]
-        self.image.changed.connect(self._describe_image)
-        self._describe_image()
-        if isinstance(active := viewer.layers.selection.active, kind):
-            self.image.value = active
+        self.channels.native.setSelectionMode(QAbstractItemView.SelectionMode.MultiSelection)
+        self.channels.max_height = _LIST_HEIGHT
+        self.mask = ComboBox(
+            label="Mask",
+            tooltip="Use only the pixels painted in a Labels layer, or those inside the shapes of "
+            "a Shapes layer. Shapes hold for every frame and plane.",
+            choices=lambda _: [("none", None), *self._named(Labels, Shapes)],
+        )
+        self.first = SpinBox(tooltip="The first frame to run on, as the time slider counts.")
+        self.last = SpinBox(tooltip="The last frame to run on.")
+        self.frames: Container[Widget] = Container(
+            widgets=[self.first, self.last], label="Frames", layout="horizontal", labels=False
+        )
+        self.frames.margins = (0, 0, 0, 0)
+        for control in (self.image, self.axes, self.channels, self.mask, self.first, self.last):
+            control.changed.connect(self.refresh, max_args=0)
+        self.take(kind)
 
-    def read(self) -> tuple[Image, Any]:
-        """Return the chosen image, and the pixels of the mask or None."""
-        if self.image.value is None and self._kind is Labels:
-            raise ValueError(
-                "There is no Labels layer. Open one, or make one with Layers > Segment."
-            )
+    @property
+    def has_frames(self) -> bool:
+        """Whether there is more than one frame to choose from."""
+        return self._frame_count > 1
+
+    def on_change(self, callback: Callable[[], object]) -> None:
+        """Call back whenever the choice may have changed."""
+        self._callbacks.append(callback)
+
+    def choice(self) -> Choice:
+        """Return what the controls show."""
         if self.image.value is None:
-            raise ValueError("There is no image. Open one, or try File > Open Sample > Mean shift.")
-        image = calibrated(as_image(self.image.value, self.axes.value))
-        if self.mask.value is None:
-            return image, None
-        mask = pixels_of(self.mask.value)
-        if "C" in image.axes and mask.ndim == len(image.axes):
-            # napari gives a new Labels layer the image's C axis. Paint on any channel counts.
-            mask = np.any(mask, axis=image.axes.index("C"))
-        return image, mask
+            return Choice()
+        frames = range(self.first.value, self.last.value + 1)
+        part = None if len(frames) == self._frame_count else frames
+        return Choice(
+            (self.image.value, *self.channels.value), self.axes.value, self.mask.value, part
+        )
+
+    def take(self, kind: type[Layer]) -> None:
+        """Offer layers of one kind, and choose the selected ones among them."""
+        self.kind = kind
+        self.refresh()
+        selected = [x for _, x in self._named(kind) if x in self._viewer.layers.selection]
+        if selected:
+            self.image.value = selected[0]
+            self.channels.value = [x for x in selected if x in self.channels.choices]
 
     def refresh(self) -> None:
-        """List the viewer's layers anew."""
+        """List the viewer's layers anew, and describe the chosen one."""
         for box in (self.image, self.mask):
             # magicgui matches choices by name, so it would jump away from a renamed layer.
             chosen = box.value
@@ -83,21 +106,49 @@ class Inputs:
                 box.reset_choices()
                 if chosen in box.choices:
                     box.value = chosen
+                elif box is self.mask:
+                    box.value = None
+        further = self.channels.value if self.image.value is self._described else []
+        with self.channels.changed.blocked():
+            self.channels.reset_choices()
+            self.channels.value = [layer for layer in further if layer in self.channels.choices]
         self._describe_image()
+        for callback in self._callbacks:
+            callback()
 
     def _describe_image(self) -> None:
         layer = self.image.value
-        if layer is self._described:
-            return  # keep the axes that the user typed
+        is_other = layer is not self._described  # otherwise keep the axes that the user typed
         self._described = layer
-        if layer is None:
-            self.axes.value = self.hint.value = ""
-            return
-        self.axes.value, guessed = suggest_axes(layer)
-        shape = " \N{MULTIPLICATION SIGN} ".join(map(str, pixels_of(layer).shape))
-        hint = f"Guessed for {shape}.\n{_LEGEND}" if guessed else shape
-        self.hint.value = f"{hint}\n{calibration_note(layer)}".strip()
+        shape = () if layer is None else pixels_of(layer).shape
+        if is_other:
+            axes, guessed = ("", False) if layer is None else suggest_axes(layer)
+            with self.axes.changed.blocked():
+                self.axes.value = axes
+            sizes = " \N{MULTIPLICATION SIGN} ".join(map(str, shape))
+            guess = f"Guessed for {sizes}. {_LEGEND}" if guessed else ""
+            note = "" if layer is None else calibration_note(layer)
+            self.hint.value = f"{guess}\n{note}".strip()
+        count = dict(zip(self.axes.value.strip().upper(), shape, strict=False)).get("T", 1)
+        with self.first.changed.blocked(), self.last.changed.blocked():
+            if is_other or count != self._frame_count:
+                self._frame_count = count
+                self.first.max = self.last.max = count - 1
+                self.first.value, self.last.value = 0, count - 1
 
+    def _named(self, *kinds: type[Layer]) -> list[tuple[str, Layer]]:
+        return [
+            (layer.name, layer)
+            for layer in self._viewer.layers
+            if isinstance(layer, kinds) and PREVIEW_KEY not in layer.metadata
+        ]
 
-def _named_layers(viewer: ViewerModel, kind: type[Layer]) -> list[tuple[str, Layer]]:
-    return [(layer.name, layer) for layer in viewer.layers if isinstance(layer, kind)]
+    def _alike(self) -> list[tuple[str, Layer]]:
+        main = self.image.value
+        if not isinstance(main, ImageLayer) or main.rgb:
+            return []
+        return [
+            (name, layer)
+            for name, layer in self._named(ImageLayer)
+            if layer is not main and pixels_of(layer).shape == pixels_of(main).shape
+        ]

@@ -1,6 +1,8 @@
 """Results as napari layers. This needs no Qt, so it works on a ViewerModel too."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
@@ -9,9 +11,15 @@ from napari.layers import Labels, Layer, Tracks
 
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.settings import FOLLOW_CELLS
+from napari_meanshift.model.settings import FOLLOW_CELLS, Settings
 from napari_meanshift.model.sources import pixels_of
 from napari_meanshift.plugin import placement
+from napari_meanshift.plugin.colors import class_colormap, class_colors
+
+# Keys of a layer's metadata.
+RESULT_KEY = "meanshift"
+PREVIEW_KEY = "meanshift_preview"
+_FAMILY_KEY = "meanshift_family"
 
 
 def add_layers(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
@@ -27,8 +35,9 @@ def add_layers(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
     Returns
     -------
     list of napari.layers.Layer
-        The new layers: first the labels; then, for ``Palette``, the classes, which are hidden
-        below them; or, for cells over time, their tracks. Existing layers are never changed.
+        The new layers: first the labels, whose ``metadata["meanshift"]`` is `result`; then, for
+        ``Palette``, the classes in their own colours; or, for cells over time, their tracks.
+        Existing layers are never changed.
 
     Examples
     --------
@@ -36,37 +45,122 @@ def add_layers(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
     >>> labels, classes = ms.add_layers(viewer, result)  # doctest: +SKIP
 
     """
+    labels = labels_layer(viewer, result, result.labels)
+    attach(labels, result)
+    viewer.add_layer(labels)
+    if result.classes is not None:
+        show_classes(viewer, labels, class_colors(result, sources_of(viewer, result)))
+    if isinstance(result.settings, FOLLOW_CELLS):
+        show_tracks(viewer, labels, result.tracks, result.lineage)
+    return [labels, *companions(viewer, labels)]
+
+
+def result_of(layer: Layer | None) -> Segmentation | None:
+    """Return the segmentation that a Labels layer shows, if it shows one."""
+    result = layer.metadata.get(RESULT_KEY) if isinstance(layer, Labels) else None
+    return result if isinstance(result, Segmentation) else None
+
+
+def companions(viewer: ViewerModel, labels: Layer) -> list[Layer]:
+    """Find the classes and tracks that belong to a labels layer."""
+    if (family := _family(labels)) is None:
+        return []
+    return [x for x in viewer.layers if _family(x) == family and RESULT_KEY not in x.metadata]
+
+
+def _family(layer: Layer) -> str | None:
+    """Return the mark that the layers of one result share. A duplicate belongs to none."""
+    return layer.metadata.get(_FAMILY_KEY) if layer.source.parent is None else None
+
+
+def style(layer: Labels, settings: Settings) -> None:
+    """Tint objects. Regions cover the whole image, so they are only outlined."""
+    is_sparse = isinstance(settings, FOLLOW_CELLS)
+    layer.opacity, layer.contour = (0.5, 0) if is_sparse else (0.8, 1)
+
+
+def labels_layer(viewer: ViewerModel, result: Segmentation, values: Any) -> Labels:
+    """Make the layer for labels that start where those of `result` do."""
+    kind = "labels" if result.has_intensities else "tracked"
+    layer = _placed(viewer, result, values, kind)
+    style(layer, result.settings)
+    return layer
+
+
+def attach(layer: Labels, result: Segmentation) -> None:
+    """Make a layer show a result, whose measurements then follow the layer's brush."""
+    if not is_showing(layer, result):
+        layer.data = _with_layer_axes(result.labels, result.image, layer.ndim)
+    layer.metadata[RESULT_KEY] = result
+    layer.events.paint.connect(_forget_measurements)
+
+
+def is_showing(layer: Labels, result: Segmentation) -> bool:
+    """Tell whether a layer holds the very pixels of a result, and no copy."""
+    data, labels = layer.data, result.labels
+    if isinstance(data, np.ndarray) and isinstance(labels, np.ndarray):
+        return bool(data.size == labels.size and np.may_share_memory(data, labels))
+    return data is labels
+
+
+def layer_axes(layer: Labels, result: Segmentation) -> str:
+    """Give a letter for each dimension of a result's layer, which may have a C of length one."""
+    return result.axes if layer.ndim == len(result.axes) else result.image.axes
+
+
+def sources_of(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
+    """Find the layer that was segmented, or the one for each channel."""
     image = result.image
     source = image.layer if image.layer is not None else _layer_showing(viewer, image)
-    labels = _labels_layer(
-        result.labels, "labels" if result.has_intensities else "tracked", image, source
-    )
-    labels.metadata["meanshift"] = result  # for saving
-    layers: list[Layer] = [labels]
-    if result.classes is not None:
-        layers.append(_labels_layer(result.classes, "classes", image, source))
-        layers[-1].visible = False
-    for layer in reversed(layers):
-        viewer.add_layer(layer)
-    if (
-        isinstance(result.settings, FOLLOW_CELLS)
-        and (tracks := _tracks_layer(result, labels)) is not None
-    ):
-        layers.append(viewer.add_layer(tracks))
-        viewer.layers.selection.active = labels
-    return layers
+    names = image.channel_names or ()
+    if names and all(name in viewer.layers for name in names):
+        return [viewer.layers[name] for name in names]
+    return [] if source is None else [source]
 
 
-def _tracks_layer(result: Segmentation, labels: Labels) -> Tracks | None:
-    """Return the tracks, unless napari cannot show them: it needs time first, of 3 or 4 axes."""
-    if result.axes[0] != "T" or labels.ndim > 4 or not len(rows := result.tracks):
-        return None
+def show_classes(viewer: ViewerModel, labels: Labels, colors: np.ndarray) -> None:
+    """Put a result's classes beneath its labels, unless they are there."""
+    result = labels.metadata[RESULT_KEY]
+    if not companions(viewer, labels):
+        look = {"colormap": class_colormap(colors), "opacity": 1.0}
+        classes = _placed(viewer, result, result.classes, "classes", **look)
+        _add_companion(viewer, labels, classes, viewer.layers.index(labels))
+
+
+def show_tracks(
+    viewer: ViewerModel, labels: Labels, rows: np.ndarray, lineage: Mapping[int, int]
+) -> None:
+    """Add or update a result's tracks, where napari can: it needs time first, of 3 or 4 axes."""
+    result = labels.metadata[RESULT_KEY]
+    shown = next((c for c in companions(viewer, labels) if isinstance(c, Tracks)), None)
+    if result.axes[0] != "T" or labels.ndim > 4 or not len(rows):
+        if shown is not None:
+            viewer.layers.remove(shown)
+        return
     if labels.ndim > len(result.axes):
         rows = np.insert(rows, 1 + result.image.axes.index("C"), 0, axis=1)
     ids = set(rows[:, 0].astype(int).tolist())
-    graph = {child: [mother] for child, mother in result.lineage.items() if {child, mother} <= ids}
-    name = re.sub(r"(labels|tracked)( \[\d+\])?$", "tracks", labels.name)
-    return Tracks(rows, graph=graph, name=name, **placement.like(labels))
+    graph = {child: [mother] for child, mother in lineage.items() if {child, mother} <= ids}
+    if shown is not None:
+        shown.data, shown.graph = rows, graph
+        return
+    name = re.sub(r"( (labels|tracked)( \[\d+\])?)?$", " tracks", labels.name, count=1)
+    start = [-result.first_frame, *[0] * (labels.ndim - 1)]  # the rows count the input's frames
+    place = placement.starting_at(placement.like(labels), start)
+    tracks = Tracks(rows, graph=graph, name=name, **place)
+    _add_companion(viewer, labels, tracks, viewer.layers.index(labels) + 1)
+
+
+def _add_companion(viewer: ViewerModel, labels: Labels, layer: Layer, index: int) -> None:
+    layer.metadata[_FAMILY_KEY] = labels.metadata.setdefault(_FAMILY_KEY, str(labels.unique_id))
+    layer.visible = labels.visible
+    viewer.layers.insert(index, layer)
+    viewer.layers.selection.active = labels
+
+
+def _forget_measurements(event: Any) -> None:
+    if (result := result_of(event.source)) is not None:
+        result.forget_measurements()
 
 
 def _layer_showing(viewer: ViewerModel, image: Image) -> ImageLayer | None:
@@ -81,7 +175,16 @@ def _layer_showing(viewer: ViewerModel, image: Image) -> ImageLayer | None:
     return None
 
 
-def _labels_layer(values: np.ndarray, kind: str, image: Image, source: Layer | None) -> Labels:
+def _with_layer_axes(values: Any, image: Image, ndim: int) -> Any:
+    return values if ndim == values.ndim else np.expand_dims(values, image.axes.index("C"))
+
+
+def _placed(
+    viewer: ViewerModel, result: Segmentation, values: Any, kind: str, **look: Any
+) -> Labels:
+    image = result.image
+    source = next(iter(sources_of(viewer, result)), None)
+    axes = result.axes
     if source is None:
         place = placement.from_calibration(image)
     elif source.ndim == values.ndim:
@@ -90,8 +193,8 @@ def _labels_layer(values: np.ndarray, kind: str, image: Image, source: Layer | N
         place = placement.like(source, first_axis=1)
     else:
         # napari pairs axes from the last, so without a C here the earlier ones would shift.
-        channel_axis = image.axes.index("C")
-        values = np.expand_dims(values, channel_axis)
-        place = placement.spanning(source, channel_axis, image.size("C"))
+        axes, values = image.axes, _with_layer_axes(values, image, source.ndim)
+        place = placement.spanning(source, axes.index("C"), image.size("C"))
+    place = placement.starting_at(place, [result.first_frame * (axis == "T") for axis in axes])
     prefix = image.name if source is None else source.name
-    return Labels(values, name=f"{prefix} {kind}" if prefix else kind, opacity=0.5, **place)
+    return Labels(values, name=f"{prefix} {kind}" if prefix else kind, **look, **place)

@@ -1,5 +1,6 @@
 """Where a layer lies in the viewer, as keyword arguments for napari."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,13 @@ def like(source: Layer, first_axis: int = 0) -> Placement:
         "shear": transform.shear,
         "affine": source.affine.set_slice(axes).affine_matrix,
     }
+
+
+def starting_at(placement: Placement, start: Sequence[int]) -> Placement:
+    """Place a crop, whose first pixel was at `start` in the layer that `placement` is for."""
+    keys = [key for key in ("scale", "translate", "rotate", "shear") if key in placement]
+    transform = CompositeAffine(ndim=len(start), **{key: placement[key] for key in keys})
+    return placement | {"translate": transform(start)}
 
 
 def spanning(source: Layer, axis: int, length: int) -> Placement:

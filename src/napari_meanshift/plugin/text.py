@@ -6,6 +6,8 @@ from magicgui.widgets import Label
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSizePolicy
 
+from napari_meanshift.plugin.panel import ERROR_STYLE
+
 
 class WrappedLabel(Label):
     """Selectable plain text that wraps, where magicgui's own label would widen the dock."""
@@ -16,3 +18,11 @@ class WrappedLabel(Label):
         self.native.setWordWrap(True)
         self.native.setTextFormat(Qt.TextFormat.PlainText)
         self.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+
+    def say(self, sentence: str, *, is_error: bool = False) -> None:
+        """Show a sentence, in red if it is an error. An empty label takes no room."""
+        if sentence != self.value:
+            self.value = sentence
+        if (style := ERROR_STYLE if is_error else "") != self.native.styleSheet():
+            self.native.setStyleSheet(style)
+        self.native.setVisible(bool(sentence))

@@ -1,0 +1,337 @@
+"""The state of the workbench. A widget sets it, polls it while it is busy, and shows it."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from napari.components import ViewerModel
+from napari.layers import Labels, Layer
+
+from napari_meanshift.api.precompile import Kind, Preparation, prepare
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.settings import Objects, Regions, Settings, Tracking
+from napari_meanshift.plugin.control.correcting import Correcting, Tool
+from napari_meanshift.plugin.control.inspecting import Inspecting
+from napari_meanshift.plugin.control.previewing import Previewing
+from napari_meanshift.plugin.control.producing import Producing
+from napari_meanshift.plugin.control.products import Product
+from napari_meanshift.plugin.control.reusing import Reusing
+from napari_meanshift.plugin.control.source import Choice, Source
+from napari_meanshift.plugin.control.veil import Veil
+from napari_meanshift.plugin.control.watch import Watch
+from napari_meanshift.plugin.errors import explain
+from napari_meanshift.plugin.job import Job
+from napari_meanshift.plugin.layers import result_of
+
+_DRAW_SECONDS = 0.1  # napari works out what is visible only when it next draws
+_SOURCE_EVENTS = ("data", "paint", "scale", "translate", "rotate", "affine", "units")
+_NO_IMAGE = "There is no image. Open one, or try File > Open Sample > Mean shift."
+_NO_LABELS = "There is no Labels layer. Open one, or make one with Layers > Segment."
+
+
+class Controller:
+    """Ties the previews, runs, corrections and exports of one viewer together.
+
+    Parameters
+    ----------
+    viewer
+        A viewer, or a ViewerModel.
+    wake
+        Called when there may be something to `poll` for, or to show.
+
+    Attributes
+    ----------
+    status, is_error
+        The last thing that happened, as a sentence. No method raises.
+
+    """
+
+    def __init__(self, viewer: ViewerModel, wake: Callable[[], object] = lambda: None) -> None:
+        self._viewer, self._wake = viewer, wake
+        self.previewing = Previewing(viewer)
+        self.producing = Producing(viewer, self._on_product)
+        self.inspecting = Inspecting(viewer)
+        self.correcting = Correcting(viewer, self.inspecting)
+        self.reusing = Reusing()
+        self.settings: Settings = Objects()
+        self.source: Source | None = None
+        self.wants_preview = True
+        self.status, self.is_error = "", False
+        self._choice, self._settings_fault, self._source_fault = Choice(), "", ""
+        self._is_resting = False  # a result is on show in place of the preview
+        self._is_source_stale = True
+        self._view_due: float | None = None
+        self._preparation: Preparation | None = None
+        self._veil = Veil(viewer)
+        self._watches = self._of_viewer, self._of_source, self._of_result = [Watch() for _ in "123"]
+        self.open()
+
+    @property
+    def job(self) -> Job[Any] | None:
+        """The run or batch that Cancel would stop."""
+        return self.producing.run.job if self.producing.run else self.reusing.batch
+
+    @property
+    def image(self) -> Image | None:
+        """What the source shows."""
+        return self.source.image if self.source else None
+
+    @property
+    def automatic(self) -> Mapping[str, Any]:
+        """What the automatic settings came to, in the preview or else in the result on show."""
+        overview, result = self.inspecting.overview, self.inspecting.result
+        if self.previewing.is_active or not (overview and result and self.source):
+            return self.previewing.automatic
+        is_ours = type(result.settings) is type(self.settings)
+        return overview.automatic if is_ours else self.previewing.automatic
+
+    @property
+    def is_compiling(self) -> bool:
+        """Whether kernels are being compiled."""
+        return self._is_preparing and bool(self._preparation and self._preparation.is_compiling)
+
+    @property
+    def busy(self) -> bool:
+        """Whether `poll` has anything to wait for."""
+        parts = self.previewing, self.producing, self.inspecting, self.correcting, self.reusing
+        is_due = self._is_source_stale or self._view_due is not None
+        return is_due or self._is_preparing or any(part.busy for part in parts)
+
+    def configure(self, read: Callable[[], Settings]) -> None:
+        """Take the settings that `read` gives, or else its complaint."""
+        with self.reporting():
+            try:
+                settings = read()
+            except ValueError as error:
+                self._settings_fault = explain(error)
+                self.previewing.abandon()
+                raise
+            if settings != self.settings or self._settings_fault:
+                if type(settings) is not type(self.settings):
+                    self.previewing.automatic = {}
+                self.settings, self._settings_fault = settings, ""
+                self._on_change()
+
+    def choose(self, choice: Choice) -> None:
+        """Work on other layers."""
+        if choice != self._choice:
+            self._choice = choice
+            self._of_source.watch((*choice.layers, choice.mask), _SOURCE_EVENTS, self._on_source)
+            self._on_source()
+
+    def set_preview(self, wanted: bool) -> None:
+        """Switch the preview on or off."""
+        with self.reporting():
+            self.wants_preview, self._is_resting = wanted, False
+            self._update_preview()
+
+    def run(self) -> None:
+        """Run the settings on the source."""
+        with self.reporting():
+            if self.job is None:
+                self.producing.start(self.checked_source(), self.checked_settings())
+                self._is_resting = True
+                self.correcting.choose(None)
+                self.previewing.rest()
+                self.say("")
+
+    def cancel(self) -> None:
+        """Stop a run, which keeps its finished frames, or a batch."""
+        with self.reporting():
+            self._announce(self.producing.stop() or self.reusing.stop())
+
+    def choose_tool(self, tool: Tool | None) -> None:
+        """Have clicks on the canvas correct the inspected result."""
+        with self.reporting():
+            self.correcting.choose(tool)
+            if tool and self.inspecting.layer is not None:
+                self._is_resting = True
+                self._update_preview()
+                self.inspecting.layer.visible = True
+                self.inspecting.layer.mode = "pan_zoom"
+                self._viewer.layers.selection.active = self.inspecting.layer
+
+    def click(self, world: Any) -> None:
+        """Pass a click on the canvas to the correction tool."""
+        with self.reporting():
+            self.say("")
+            self.correcting.click(world)
+
+    def checked_source(self) -> Source:
+        """Return the source, or raise a ValueError that says why there is none."""
+        self._read_source()
+        if self.source is None:
+            missing = _NO_LABELS if isinstance(self.settings, Tracking) else _NO_IMAGE
+            raise ValueError(self._source_fault or missing)
+        return self.source
+
+    def checked_settings(self) -> Settings:
+        """Return the settings, or raise a ValueError if the last ones were faulty."""
+        if self._settings_fault:
+            raise ValueError(self._settings_fault)
+        return self.settings
+
+    def poll(self) -> None:
+        """Show whatever has become ready."""
+        for step in (self._catch_up, self.previewing.poll, self.inspecting.poll):
+            with self._explaining():
+                step()
+        for part in (self.producing, self.correcting, self.reusing):
+            with self._explaining():
+                self._announce(part.poll())
+
+    def open(self) -> None:
+        """Follow the viewer."""
+        viewer, watch = self._viewer, self._of_viewer
+        watch.watch([viewer.dims], ("point", "order", "ndisplay"), self._on_slice)
+        watch.add([viewer.scene.camera], ("center", "zoom"), self._on_camera)
+        watch.add([viewer.layers], ("removed",), self._on_removal)
+        watch.add([viewer.layers.selection], ("active",), self._on_selection)
+        self._inspect(next((x for x in reversed(viewer.layers) if result_of(x)), None))
+        self._choice = Choice()
+
+    def close(self) -> None:
+        """Stop, keep finished frames, and leave the viewer with no preview in it."""
+        self.cancel()
+        self.abandon()
+        self.previewing.output.remove()
+        self._veil.lift()
+
+    def abandon(self) -> None:
+        """Stop everything without touching the viewer, which may be gone."""
+        for watch in self._watches:
+            watch.clear()
+        for part in (self.previewing, self.producing, self.inspecting):
+            part.abandon()
+        self.reusing.stop()
+        self.correcting.choose(None)
+        self._is_source_stale, self._view_due = False, None
+
+    def say(self, sentence: str, *, is_error: bool = False) -> None:
+        """Set the status."""
+        self.status, self.is_error = sentence, is_error
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Do something for the user, and show any failure as the status."""
+        with self._explaining():
+            yield
+        self._wake()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.say(explain(error), is_error=True)
+
+    @property
+    def _is_preparing(self) -> bool:
+        return self._preparation is not None and not self._preparation.future.done()
+
+    def _announce(self, sentence: str | None) -> None:
+        if sentence:
+            self.say(sentence)
+
+    def _catch_up(self) -> None:
+        self._read_source()
+        if self._view_due is not None and time.monotonic() >= self._view_due:
+            self._view_due = None
+            self._update_preview()
+
+    def _read_source(self) -> None:
+        if not self._is_source_stale:
+            return
+        self._is_source_stale, self._source_fault = False, ""
+        before, self.source = self.source, None
+        try:
+            self.source = Source(self._choice) if self._choice.layers else None
+        except (ValueError, TypeError) as error:
+            self._source_fault = explain(error)
+        is_other = self.source is not None and (not before or before.layers != self.source.layers)
+        if is_other:
+            self.previewing.automatic = {}
+        self._on_change(rest=is_other and self._veil.has_result(self.source, self.settings))
+
+    def _on_change(self, *, rest: bool = False) -> None:
+        if self._is_source_stale:
+            return  # the next poll comes back here
+        if self.is_error or self._source_fault:
+            fault = self._source_fault or self._settings_fault
+            self.say(fault, is_error=bool(fault))
+        self._preparation = prepare(Kind.of(self.settings, self.image))
+        self._is_resting = rest
+        self.correcting.choose(None)
+        self.producing.drop_cut()
+        run = self.producing.cuttable(self.source, self.settings) if self.source else None
+        if run is not None and isinstance(self.settings, Regions):
+            self.producing.cut(run, self.settings)
+            self._is_resting = run.image.size("T") == 1  # the cut is as quick as a preview
+        self._update_preview()
+
+    def _update_preview(self) -> None:
+        source, settings = self.source, self.settings
+        if self.producing.run is not None or self._is_source_stale or self._settings_fault:
+            return
+        if source is None or not self.wants_preview or isinstance(settings, Tracking):
+            self.previewing.rest()
+            self._veil.lift()
+            if source is None and not self._choice.layers:
+                self.previewing.output.remove()
+        elif self._is_resting:
+            self.previewing.rest("resumes when a setting changes")
+            self._veil.lift()
+        else:
+            self._veil.lower(source, self.producing.products)
+            self.previewing.update(source, settings, self.producing.cuttable(source, settings))
+
+    def _on_product(self, product: Product) -> None:
+        layer = product.layers[0]
+        if layer not in self._viewer.layers:
+            return
+        self._veil.supersede(product, self.producing.products)
+        self._is_resting = (product.source, product.settings) == (self.source, self.settings)
+        if isinstance(layer, Labels):
+            self._inspect(layer, is_new=True)
+        self._update_preview()
+
+    def _inspect(self, layer: Layer | None, *, is_new: bool = False) -> None:
+        self.correcting.choose(None)
+        self.inspecting.follow(layer, is_new=is_new)
+        self._of_result.watch([layer], ("paint", "data"), self._on_edit)
+
+    def _on_source(self, _: Any = None) -> None:
+        self._is_source_stale = True
+        self.previewing.abandon()
+        self._wake()
+
+    def _on_slice(self, _: Any) -> None:
+        with self.reporting():
+            if self.previewing.is_active:
+                self._update_preview()
+
+    def _on_camera(self, _: Any) -> None:
+        if self.previewing.is_active:
+            self._view_due = time.monotonic() + _DRAW_SECONDS
+            self._wake()
+
+    def _on_edit(self, _: Any) -> None:
+        self.inspecting.invalidate()
+        self._wake()
+
+    def _on_selection(self, event: Any) -> None:
+        if event.value is not self.inspecting.layer and result_of(event.value):
+            self._inspect(event.value)
+            self._wake()
+
+    def _on_removal(self, event: Any) -> None:
+        self.producing.forget(event.value)
+        self.correcting.forget(result_of(event.value))
+        if event.value is self.inspecting.layer:
+            self._inspect(None)
+        if event.value is self.previewing.output.layer:
+            self.previewing.output.remove()
+            self.previewing.abandon()
+            self._is_resting, self._view_due = True, 0.0
+        self._wake()
