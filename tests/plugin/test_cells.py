@@ -4,7 +4,7 @@ from napari.components import ViewerModel
 from napari.layers import Labels, Tracks
 
 import napari_meanshift as ms
-from napari_meanshift.plugin.widgets import ObjectsWidget, TrackWidget
+from napari_meanshift.plugin.workbench import open_workbench
 from napari_meanshift.samples import simulate_cells
 
 
@@ -15,8 +15,8 @@ def movie():
 
 def run(widget, qtbot):
     widget.run()
-    qtbot.waitUntil(lambda: not widget.running, timeout=300_000)
-    return widget.status.value
+    qtbot.waitUntil(lambda: not widget.busy, timeout=300_000)
+    return widget.run_bar.status.value
 
 
 @pytest.mark.parametrize("axes", ["TYX", "CTYX", "TCYX"])
@@ -44,22 +44,20 @@ def test_stills_and_empty_results_get_no_tracks(movie, frames):
 
 def test_the_widget_shows_its_estimates_and_takes_corrections(viewer, movie, qtbot):
     viewer.add_image(movie.image.data, scale=(1, 0.5, 0.5), units=("s", "um", "um"))
-    widget = ObjectsWidget(viewer)
-    viewer.window.add_dock_widget(widget)
+    widget = open_workbench(viewer)
+    controls = widget.page.form.controls
     assert run(widget, qtbot).startswith("Done")
-    assert "polarity bright, noise" in widget.estimates.value
+    assert controls["polarity"].native.currentText() == "auto: bright"
+    assert controls["noise"].native.placeholderText().startswith("auto: ")
     assert isinstance(viewer.layers[-1], Tracks)
-    widget.form.controls["diameter"].value = "13 um"
+    controls["noise"].value = "1e6"
     run(widget, qtbot)
-    assert "diameter 26 px (13 micrometer)" in widget.estimates.value
-    widget.form.controls["noise"].value = "1e6"
-    run(widget, qtbot)
-    assert widget.estimates.value.startswith("No objects")
+    assert widget.result_bar.summary.value.startswith("No objects")
 
 
 def test_the_track_widget_links_a_labels_layer(viewer, movie, qtbot):
-    widget = TrackWidget(viewer)
-    viewer.window.add_dock_widget(widget)
+    widget = open_workbench(viewer)
+    widget.settings = ms.Tracking()
     assert "no Labels layer" in run(widget, qtbot)
     viewer.add_labels(movie.labels, name="masks")
     assert run(widget, qtbot).startswith("Done")

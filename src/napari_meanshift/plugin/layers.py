@@ -76,7 +76,7 @@ def _family(layer: Layer) -> str | None:
 def style(layer: Labels, settings: Settings) -> None:
     """Tint objects. Regions cover the whole image, so they are only outlined."""
     is_sparse = isinstance(settings, FOLLOW_CELLS)
-    layer.opacity, layer.contour = (0.5, 0) if is_sparse else (0.8, 1)
+    layer.opacity, layer.contour = (0.5, 0) if is_sparse else (1.0, 1)
 
 
 def labels_layer(viewer: ViewerModel, result: Segmentation, values: Any) -> Labels:

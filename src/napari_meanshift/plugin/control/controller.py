@@ -251,6 +251,7 @@ class Controller:
             self._source_fault = explain(error)
         is_other = self.source is not None and (not before or before.layers != self.source.layers)
         if is_other:
+            self.say("")
             self.previewing.automatic = {}
         self._on_change(rest=is_other and self._veil.has_result(self.source, self.settings))
 

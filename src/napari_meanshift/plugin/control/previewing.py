@@ -35,6 +35,8 @@ class Previewing:
     ----------
     is_active
         Whether the preview should follow the view.
+    shown
+        How many previews there have been.
     note
         What the preview found, or why there is none.
     automatic
@@ -51,6 +53,7 @@ class Previewing:
         self._timers: dict[str, tuple[float, Callable[[], object]]] = {}
         self.output = PreviewLayer(viewer)
         self.is_active = False
+        self.shown = 0
         self.note = ""
         self.automatic: Mapping[str, Any] = {}
 
@@ -84,6 +87,7 @@ class Previewing:
             self._timers.pop("stale", None)
             self._plane = source.layers, box["T"], z
             self.output.show(preview, source, settings, channel)
+            self.shown += 1
             self.note, self.automatic = _note(preview, source, settings), preview.automatic
             if not preview.is_final:
                 settle = partial(self._jobs.submit, partial(work, final=True), show)
@@ -146,4 +150,4 @@ def _note(preview: Preview, source: Source, settings: Settings) -> str:
         return f"{found or 'Smoothed'} in the middle of the view"
     if not is_whole(box, image):
         return f"{found or 'Smoothed'}, from {box['Z'].stop - box['Z'].start} planes"
-    return found and f"{found} in this {'plane' if image.size('Z') > 1 else 'view'}"
+    return found and f"{found} in this plane"

@@ -15,7 +15,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-_TITLE_LETTERS = "Spatial bandwidth"
+_TITLE_WIDTH = 128
 _SPACING = 4
 
 
@@ -29,7 +29,7 @@ class Rows(QWidget):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(_SPACING)
         grid.setColumnStretch(1, 1)
-        grid.setColumnMinimumWidth(0, self.fontMetrics().horizontalAdvance(_TITLE_LETTERS))
+        grid.setColumnMinimumWidth(0, _TITLE_WIDTH)
         for row, control in enumerate(controls):
             title, unit = self._rows[control] = QLabel(control.label), QLabel()
             title.setToolTip(control.tooltip)
