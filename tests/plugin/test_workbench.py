@@ -107,7 +107,7 @@ def test_run_gives_labels_tracks_features_and_a_plot(viewer, source, bench, run,
     labels, tracks = viewer.layers["cells labels"], viewer.layers["cells tracks"]
     assert np.array_equal(labels.data, expected.labels)
     assert np.array_equal(tracks.data, expected.tracks)
-    assert labels.metadata["meanshift"].labels is labels.data
+    assert np.shares_memory(labels.metadata["meanshift"].labels, labels.data)
     assert (labels.translate[0], tracks.translate[0]) == (15, 0)
     plot = bench.result_bar.plot
     qtbot.mouseClick(plot, Qt.MouseButton.LeftButton, pos=QPoint(round(plot.x_of(3)), 40))
