@@ -24,7 +24,9 @@ def test_settings_come_back(tmp_path, settings):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_from_notepad_is_read(tmp_path, encoding):
-    text = '{"method": "objects",\r\n"settings": {"diameter": "12 \N{MICRO SIGN}m"}}'
+    text = (
+        '{"version": 1.0, "method": "Objects ",\r\n"settings": {"diameter": "12 \N{MICRO SIGN}m"}}'
+    )
     (path := tmp_path / "s.json").write_text(text, encoding)
     assert load_settings(path).settings == ms.Objects(diameter="12 \N{MICRO SIGN}m")
 

@@ -1,6 +1,7 @@
 """Carries out a command's job, and tells the terminal how it goes."""
 
 import os
+import signal
 import sys
 import warnings
 from dataclasses import asdict
@@ -25,11 +26,15 @@ _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
 
 def carry_out(job: "Job", settings: Settings | Path) -> None:
     """Run the job, and exit with 1 if an input failed, or with 2 if none could be tried."""
+    # A cluster's time limit then stops the run as Ctrl-C does, which removes the partial output.
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         outcomes = _run(job, settings)
     except ValueError as error:
         typer.echo(error, err=True)
         raise typer.Exit(MISUSED) from error
+    finally:
+        signal.signal(signal.SIGTERM, handler)
     failed = [str(outcome.source) for outcome in outcomes if outcome.status == "failed"]
     if len(outcomes) > 1:
         typer.echo(summary_of(outcomes) + (f" Failed: {', '.join(failed)}" if failed else ""))

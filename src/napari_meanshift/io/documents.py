@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -33,9 +34,10 @@ def from_json(path: Path, content: bytes, newest_version: int) -> dict[str, Any]
         raise ReadError(path, f"is not valid JSON: {error}.") from error
     if not isinstance(document, dict):
         raise ReadError(path, 'holds no settings, such as {"method": "palette", "settings": {}}.')
-    version = document.get("version", 1)
-    if type(version) is not int or version < 1:
-        raise ReadError(path, f"has the version {version!r}, which is no whole number from 1.")
+    stated = document.get("version", 1)
+    if not re.fullmatch(r"[1-9]\d{0,8}(\.0)?", str(stated)):
+        raise ReadError(path, f"has the version {stated!r}, which is no whole number from 1.")
+    version = int(float(stated))
     if version > newest_version:
         raise ReadError(
             path,
@@ -56,11 +58,12 @@ def settings_from(path: Path, document: Mapping[str, Any]) -> Settings:
     name, values = document.get("method"), document.get("settings", {})
     if name is None:
         raise ReadError(path, f'names no "method". Add one of {", ".join(SETTINGS_BY_NAME)}.')
-    check_known(path, "method", str(name).lower(), SETTINGS_BY_NAME)
+    name = str(name).strip().lower()
+    check_known(path, "method", name, SETTINGS_BY_NAME)
     if not isinstance(values, dict):
         raise ReadError(path, 'needs "settings" to map names to values, as in {"bits": 6}.')
     try:
-        return validated(SETTINGS_BY_NAME[name.lower()], values)
+        return validated(SETTINGS_BY_NAME[name], values)
     except ValueError as error:
         raise ReadError(path, f"has a wrong setting. {error}") from error
 

@@ -34,8 +34,7 @@ def write_mp4(path: Path, content: Content) -> None:
     """Write H.264 in the form that slide programs and browsers play."""
     height, width = (side + side % 2 for side in content.image.shape_of("YX"))
     with (
-        path.open("wb") as file,
-        av.open(file, "w", format="mp4") as video,
+        av.open(str(path), "w", format="mp4") as video,
         closing(content.each(_painter(content, lambda _: True))) as frames,
     ):
         options = {"crf": "18", "preset": "veryfast"}
