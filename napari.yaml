@@ -43,7 +43,7 @@ contributions:
       title: Save tracks as CSV
       python_name: napari_meanshift.plugin.writers:write_tracks
     - id: napari-meanshift.save
-      title: Save labels, tables or a video
+      title: Save a result
       python_name: napari_meanshift.plugin.exporter:SaveWidget
     - id: napari-meanshift.sample.cells
       title: Open synthetic dividing cells
@@ -60,7 +60,7 @@ contributions:
     - command: napari-meanshift.open
       display_name: Open with calibration
     - command: napari-meanshift.save
-      display_name: Save labels, tables or a video
+      display_name: Save a result
   readers:
     # Claiming *.tif, *.png or folders would put a chooser in front of every one of them.
     - command: napari-meanshift.read

@@ -120,6 +120,17 @@ def test_without_the_input_only_reshaped_regions_lose_their_intensities(path):
         ms.load(path, image=np.zeros((4, 4)))
 
 
+def test_labels_are_saved_although_their_input_has_gone(path, tmp_path):
+    files = [tmp_path / f"t{time}.tif" for time in range(3)]
+    for file, plane in zip(files, blocks().data, strict=True):
+        tifffile.imwrite(file, plane)
+    result = ms.segment(ms.read(files), ms.Palette())
+    files[1].unlink()
+    with pytest.warns(UserWarning, match="left empty"):
+        table = ms.load(result.save(path)).table
+    assert table["mean_intensity"].isna().equals(table["frame"] == 1)
+
+
 def test_an_edit_drops_the_tree_that_would_undo_it(path):
     result = of_each_method()["regions"]
     result.labels[1, 0, 0] = 0

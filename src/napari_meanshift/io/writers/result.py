@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from importlib.metadata import version
@@ -12,6 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 import numpy as np
 
 from napari_meanshift.io.documents import describe_settings, to_json
+from napari_meanshift.io.errors import ReadError
 from napari_meanshift.io.result_format import FRAMES, HEADER, VERSION, table_dtypes
 from napari_meanshift.io.writers.content import Content, Moment, Regions
 from napari_meanshift.io.writers.tiff import strip_encoder, write_ome_strips
@@ -107,7 +109,11 @@ def _tables(moment: Moment, content: Content) -> Iterator[tuple[str, Columns]]:
             yield "leaf_runs", (np.diff(pieces.ends, prepend=0), pieces.regions)
             yield "merges", (*record.tree.merges.T, record.tree.costs)
     if content.has_intensities:
-        sums = summarize(pieces, count, content.image, moment.time)
+        try:
+            sums = summarize(pieces, count, content.image, moment.time)
+        except ReadError:  # edits must not be lost because the input has moved
+            warnings.warn("The input cannot be read, so intensities are left empty.", stacklevel=1)
+            return
         yield "intensities", tuple(np.moveaxis(sums[1:], -1, 0))
 
 
