@@ -131,8 +131,8 @@ def test_overlays_tint_the_labels_and_leave_the_rest(tmp_path):
 def test_a_video_of_odd_size_keeps_its_rate(tmp_path):
     result = ms.track(dividing()[:, :29, :39], spacing={"T": "40 ms"})
     with av.open(result.save(tmp_path / "a.mp4")) as video:
-        stream = video.streams.video[0]
-        assert (stream.height, stream.width, stream.average_rate) == (30, 40, 25)
+        assert video.streams.video[0].average_rate == 25
+    assert decoded(tmp_path / "a.mp4").shape == (4, 30, 40, 3)
 
 
 @pytest.mark.parametrize("name", ["a.ome.tif", "a.tif", "a.imagej.tif", "a.ome.zarr"])

@@ -107,9 +107,7 @@ def test_tracks_are_saved_with_parents_and_text_that_stays_text(model, tmp_path)
 
 
 def test_the_widget_saves_any_format_and_explains_a_fault(viewer, qtbot, tmp_path):
-    _, widget = viewer.window.add_plugin_dock_widget(
-        "napari-meanshift", "Save labels, tables or a video"
-    )
+    _, widget = viewer.window.add_plugin_dock_widget("napari-meanshift", "Save a result")
     widget.save(tmp_path / "a.csv")
     assert "no Labels layer" in widget.status.value
     ms.add_layers(viewer, result := tracked())

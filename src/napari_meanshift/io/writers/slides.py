@@ -39,8 +39,9 @@ def write_mp4(path: Path, content: Content) -> None:
     ):
         options = {"crf": "18", "preset": "veryfast"}
         stream = video.add_stream("libx264", _rate(content.image), options)
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
-        stream.codec_context.colorspace = 6  # BT.601, which the conversion from RGB uses
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
+        codec.colorspace = 6  # BT.601, which the conversion from RGB uses
         for picture in chain.from_iterable(frames):
             margins = (0, height - picture.shape[0]), (0, width - picture.shape[1]), (0, 0)
             video.mux(stream.encode(av.VideoFrame.from_ndarray(np.pad(picture, margins, "edge"))))
