@@ -4,13 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
 from napari_meanshift.kernels.matching import Shapes
 from napari_meanshift.kernels.runs import overlaps, sizes_and_centroids
 from napari_meanshift.model.partition import Partition, Runs
+from napari_meanshift.tracking.assignment import Links, assign
 
 # A cost of 1 is a step of one reach, which is two of the cell's widths unless the user sets it.
 _REACH_IN_WIDTHS = 2.0
@@ -20,7 +19,6 @@ _SIZE_COST = 0.3  # of a change by a factor of e
 _GAP_COST = 0.15  # of each frame missed
 _BREAK_COST = 1.7  # of ending one track and starting another
 _DIVISION_GAIN = 0.5  # how much worse than its one-daughter link a division may fit
-_COST_STEPS = 10_000  # whole-number costs make ties exact
 _MOMENTUM = 0.6
 _STAGE_JUMP = 0.1  # in reaches
 
@@ -36,12 +34,6 @@ class _Tracks(NamedTuple):
 
     def where(self, chosen: np.ndarray) -> "_Tracks":
         return _Tracks(*(column[chosen] for column in self))
-
-
-class _Links(NamedTuple):
-    old: np.ndarray
-    new: np.ndarray
-    costs: np.ndarray
 
 
 class CellLinker:
@@ -138,21 +130,21 @@ class CellLinker:
             return np.asarray(np.cbrt(sizes * self._voxel.prod() * 6 / math.pi))
         return np.asarray(np.sqrt(sizes * self._voxel[1] * 4 / math.pi))
 
-    def _match(self, new: _Tracks, shared: np.ndarray) -> tuple[_Links, np.ndarray]:
+    def _match(self, new: _Tracks, shared: np.ndarray) -> tuple[Links, np.ndarray]:
         """Link one to one, and again if that shows the whole field to have moved."""
         old, drift = self._tracks, np.zeros(3)
         expected = old.places + _MOMENTUM * old.velocities * (1 + old.missed[:, np.newaxis])
-        links = _assign(self._candidates(expected, new, shared), len(old.ids), len(new.ids))
+        links = assign(self._candidates(expected, new, shared), _BREAK_COST)
         if len(links.old) >= _CANDIDATES:
             errors = new.places[links.new] - expected[links.old]
             common = np.median(errors, axis=0)
             if np.linalg.norm(common) > _STAGE_JUMP * np.median(self._reach(old.sizes)):
                 drift = common
                 candidates = self._candidates(expected + drift, new, shared[:0])
-                links = _assign(candidates, len(old.ids), len(new.ids))
+                links = assign(candidates, _BREAK_COST)
         return links, drift
 
-    def _candidates(self, expected: np.ndarray, new: _Tracks, shared: np.ndarray) -> _Links:
+    def _candidates(self, expected: np.ndarray, new: _Tracks, shared: np.ndarray) -> Links:
         old, count = self._tracks, len(new.ids)
         tracks, cells = _nearest(expected, new.places)
         overlapping = shared[:, 0] * count + shared[:, 1]
@@ -177,10 +169,10 @@ class CellLinker:
         if self._max_distance is not None:
             step = np.linalg.norm(new.places[after] - old.places[before], axis=1)
             allowed &= step <= reach * (1 + missed)
-        return _Links(before[allowed], after[allowed], costs[allowed])
+        return Links(before[allowed], after[allowed], costs[allowed])
 
     def _find_divisions(
-        self, old: _Tracks, new: _Tracks, links: _Links
+        self, old: _Tracks, new: _Tracks, links: Links
     ) -> list[tuple[int, int, int]]:
         """Give an unexplained cell a mother, where she is better continued by two than by one.
 
@@ -218,15 +210,3 @@ def _nearest(points: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.nda
     count = min(_CANDIDATES, len(others))
     _, found = KDTree(others).query(points, count)
     return np.repeat(np.arange(len(points)), count), found.ravel()
-
-
-def _assign(candidates: _Links, tracks: int, cells: int) -> _Links:
-    """Choose the cheapest links, one to one, from candidates sorted by track and then cell."""
-    every = np.arange(tracks)  # each track may end, in a column of its own
-    rows = np.concatenate((candidates.old, every)).astype(np.int32)
-    columns = np.concatenate((candidates.new, cells + every)).astype(np.int32)
-    costs = np.concatenate((candidates.costs, np.full(tracks, _BREAK_COST)))
-    graph = csr_array((1 + np.round(costs * _COST_STEPS), (rows, columns)))
-    _, heirs = min_weight_full_bipartite_matching(graph)
-    chosen = heirs[candidates.old] == candidates.new
-    return _Links(*(column[chosen] for column in candidates))

@@ -24,7 +24,8 @@ _LARGEST_HOLE = 0.3  # in typical objects
 # Anything small that outshines the typical plateau may be a spot in a cell.
 _SMALL_CAP, _SLIM_CAP = 0.9, 0.25
 # So may a large patch, where cells are too near the noise for any glow to show.
-_PATCH_CAP, _PATCH_SHARE, _GLOWING = 1.3, 0.35, 15.0
+GLOWING = 13.0
+_PATCH_CAP, _PATCH_SHARE, _NEAR_NOISE = 0.65, 0.3, 2.5
 
 
 class Foreground(NamedTuple):
@@ -62,8 +63,10 @@ def _plateaus(heights: np.ndarray, lattice: Lattice, least: float) -> np.ndarray
         _SMALL_CAP * _typical(cores, coarse, least), _SLIM_CAP * _typical(slim, coarse, least)
     )
     bodies = coarse.flattened(1.5).dilate(cores, _BODY + _REACH)
-    if cap < _GLOWING:
-        bodies = np.clip(_PATCH_CAP * cap, max(cap / _GLOWING, _PATCH_SHARE) * bodies, bodies)
+    if cap < GLOWING:
+        lowering = max(cap / GLOWING, _PATCH_SHARE)
+        cap = max(max(lowering, _PATCH_CAP) * cap, min(cap, _NEAR_NOISE))
+        bodies = np.clip(cap, lowering * bodies, bodies)
     details = np.minimum(coarse.dilate(small, _SMALL_BODY + _REACH), cap)
     return coarse.enlarge(np.maximum(bodies, details), lattice.shape)
 

@@ -43,7 +43,7 @@ class Planner:
     """Takes what is automatic from the first frame that has several objects, and keeps it."""
 
     def __init__(self, settings: Objects, image: Image, team: Team) -> None:
-        self._context = settings, image, team
+        self._context, self._team = (settings, image, team), team
         self._channels = channel_indices(settings.channels, image)
         self._signs, self._voxel_shape = _SIGNS[settings.polarity], image.voxel_shape
         self._width = min(image.size("Y") * image.voxel_shape[1], image.size("X"))
@@ -74,7 +74,7 @@ class Planner:
             return max(self._try(frame, self._diameter, sign) for sign in self._signs)
         signals = {sign: signal_of(frame, self._channels, sign) for sign in self._signs}
         best = _Trial(0, 0, 0)
-        for guess in survey(signals, self._voxel_shape):
+        for guess in survey(signals, self._voxel_shape, self._team):
             best = _preferred(best, self._settle(frame, *guess))
         if best.misfit > _LUMPY:
             best = _preferred(best, self._settle(frame, best.diameter / 2, best.sign))
@@ -104,9 +104,8 @@ class Planner:
         if not real.any() or found.measures.significance[present].max() < _CERTAIN:
             return _Trial(0, diameter, sign)
         misfit, sizes = misfits(moments, lattice.shape[0] > 1), moments[:, 0] * real
-        merits = (sizes * math.prod(lattice.factors)) ** _BULK * np.exp(
-            -((misfit / _ROUND) ** 2) - np.maximum(glows, 0) / _SHARP
-        )
+        quality = np.exp(-((misfit / _ROUND) ** 2) - np.maximum(glows, 0) / _SHARP)
+        merits = quality * (sizes * math.prod(lattice.factors)) ** _BULK
         return _Trial(
             float(merits.sum()),
             max(round(float(np.median(widths[real])), 1), SMALLEST_DIAMETER),

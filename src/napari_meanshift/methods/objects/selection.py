@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_meanshift.kernels.moments import misfits
+from napari_meanshift.methods.objects.foreground import GLOWING
 from napari_meanshift.methods.objects.lattice import Lattice
 from napari_meanshift.methods.objects.splitting import SMALLEST, Cells
 from napari_meanshift.methods.objects.statistics import group_quantiles, weighted_median
@@ -24,6 +25,7 @@ _FAIR_SIZE = 0.4  # of its size
 
 # Blur and glow widen a bright object more than a dim one, as the eye sees them.
 _EDGE, _EDGE_LIMITS, _EDGE_POWER = 0.35, (0.22, 0.54), 0.7  # shares of the plateau
+_PATCHY = 1.6  # a plateau farther above the step is that of bright patches, not of the body
 
 
 class Measures(NamedTuple):
@@ -50,7 +52,10 @@ class Measures(NamedTuple):
         """Return the height of each outline, given the typical step."""
         shares = np.clip(_EDGE * (typical / self.steps) ** _EDGE_POWER, *_EDGE_LIMITS)
         floors = np.maximum(self.glows, 0) / 2
-        return np.asarray(self.plateaus * (floors + shares * (1 - floors)))
+        plateaus = self.plateaus
+        if typical < GLOWING:
+            plateaus = np.minimum(plateaus, _PATCHY * self.steps)
+        return np.asarray(plateaus * (floors + shares * (1 - floors)))
 
 
 def measure(

@@ -10,7 +10,7 @@ from napari_meanshift.methods.sampling import channel_statistics
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 
-_HEMATOXYLIN = np.array([0.8, 0.1, 0.1])  # it takes out red light, which eosin lets through
+_HEMATOXYLIN = np.array([0.94, 0.03, 0.03])  # it takes out red light, which eosin lets through
 _STRAY_LIGHT = 0.03  # of white
 
 

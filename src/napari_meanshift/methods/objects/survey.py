@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.spectrum import threshold_shapes
 from napari_meanshift.methods.objects.background import contrast_of
 from napari_meanshift.methods.objects.lattice import Lattice
@@ -30,14 +31,13 @@ _PLANES, _PIXELS = 8, 1 << 20  # how much of a volume is looked at
 
 
 def survey(
-    signals: dict[int, Signal], voxel_shape: tuple[float, float, float]
+    signals: dict[int, Signal], voxel_shape: tuple[float, float, float], team: Team
 ) -> list[tuple[float, int]]:
     """List likely diameters, in pixels along X, each with the sign that makes objects bright."""
     signs, votes = list(signals), np.zeros((len(signals), _BINS))
     for row, (sign, signal) in enumerate(signals.items()):
         for plane in _planes(signal):
-            for scale in _scales(plane, voxel_shape, sign):
-                votes[row] += _votes(scale)
+            votes[row] += sum(team.map(_votes, _scales(plane, voxel_shape, sign)))
     votes = ndimage.gaussian_filter1d(votes, _SPREAD * _BINS_PER_OCTAVE, mode="constant")
     is_peak = votes == ndimage.maximum_filter1d(votes, _BINS_PER_OCTAVE + 1)
     rows, bins = np.nonzero(is_peak & (votes > _RIVAL * votes.max()))
