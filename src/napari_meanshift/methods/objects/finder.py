@@ -83,7 +83,7 @@ class Finder:
             None if self._noise is None else self._noise * gain,
         )
         heights = self._filtered(unfiltered)
-        foreground = find_foreground(heights, valid, lattice, self._strictness**0.5)
+        foreground = find_foreground(heights, valid, lattice, self._strictness**0.5, noise.glowing)
         self._team.check()
         basins = find_basins(heights, foreground, lattice)
         return Candidates(heights, unfiltered, basins, Noise(noise.deviation / gain, noise.grain))
@@ -105,7 +105,7 @@ class Finder:
         if len(kept) > 1:
             self._before, self._brightness = cells, max(typical, expected) * noise.deviation
         measures = Measures(*(column[kept] for column in measures))
-        return Found(candidates, cells, measures, measures.edges(typical))
+        return Found(candidates, cells, measures, measures.edges(typical, noise.glowing))
 
     def margins(self, found: Found) -> np.ndarray:
         """Give each block's height above its object's edge, as a share of the plateau."""

@@ -24,7 +24,6 @@ _LARGEST_HOLE = 0.3  # in typical objects
 # Anything small that outshines the typical plateau may be a spot in a cell.
 _SMALL_CAP, _SLIM_CAP = 0.9, 0.25
 # So may a large patch, where cells are too near the noise for any glow to show.
-GLOWING = 13.0
 _PATCH_CAP, _PATCH_SHARE, _NEAR_NOISE = 0.65, 0.3, 2.5
 
 
@@ -36,11 +35,15 @@ class Foreground(NamedTuple):
 
 
 def find_foreground(
-    heights: np.ndarray, valid: np.ndarray | None, lattice: Lattice, strictness: float
+    heights: np.ndarray,
+    valid: np.ndarray | None,
+    lattice: Lattice,
+    strictness: float,
+    glowing: float,
 ) -> Foreground:
-    """Threshold `heights`, and fill the nucleoli in each plane."""
+    """Threshold `heights`, and fill the nucleoli in each plane. See `Noise.glowing`."""
     least = _LEAST_PLATEAU * strictness
-    plateaus = _plateaus(heights, lattice, least)
+    plateaus = _plateaus(heights, lattice, least, glowing)
     is_outside = heights <= np.maximum(_SHARE * plateaus, _LEAST_HEIGHT * strictness)
     is_outside |= plateaus <= least
 
@@ -52,7 +55,7 @@ def find_foreground(
     return Foreground(inside if valid is None else inside & valid, plateaus)
 
 
-def _plateaus(heights: np.ndarray, lattice: Lattice, least: float) -> np.ndarray:
+def _plateaus(heights: np.ndarray, lattice: Lattice, least: float, glowing: float) -> np.ndarray:
     coarse = Lattice.over(lattice.shape, lattice.steps, _BLOCKS_ACROSS)
     means = coarse.means(heights)
     # Nuclei are often far flatter than they are wide, so a ball would fit only into their glow.
@@ -63,8 +66,8 @@ def _plateaus(heights: np.ndarray, lattice: Lattice, least: float) -> np.ndarray
         _SMALL_CAP * _typical(cores, coarse, least), _SLIM_CAP * _typical(slim, coarse, least)
     )
     bodies = coarse.flattened(1.5).dilate(cores, _BODY + _REACH)
-    if cap < GLOWING:
-        lowering = max(cap / GLOWING, _PATCH_SHARE)
+    if cap < glowing:
+        lowering = max(cap / glowing, _PATCH_SHARE)
         cap = max(max(lowering, _PATCH_CAP) * cap, min(cap, _NEAR_NOISE))
         bodies = np.clip(cap, lowering * bodies, bodies)
     details = np.minimum(coarse.dilate(small, _SMALL_BODY + _REACH), cap)

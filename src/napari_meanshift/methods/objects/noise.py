@@ -11,6 +11,8 @@ _DARKEST = 0.06  # the share of the sample that is background even in a crowded 
 _FEWEST = 100  # pairs
 _OUTLIERS = 0.01
 _CHANCE = 1.1  # the two estimates may differ by this factor in white noise
+_GLOWING = 13.0
+_TEXTURE = 5.0  # a grain this coarse is that of tissue, which hides nothing
 
 
 class Noise(NamedTuple):
@@ -18,6 +20,11 @@ class Noise(NamedTuple):
 
     deviation: float
     grain: float = 1.0
+
+    @property
+    def glowing(self) -> float:
+        """The plateau, in deviations, below which the noise hides a cell's glow."""
+        return _GLOWING if self.grain < _TEXTURE else 0.0
 
 
 def measure_noise(

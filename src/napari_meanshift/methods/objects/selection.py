@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_meanshift.kernels.moments import misfits
-from napari_meanshift.methods.objects.foreground import GLOWING
 from napari_meanshift.methods.objects.lattice import Lattice
 from napari_meanshift.methods.objects.splitting import SMALLEST, Cells
 from napari_meanshift.methods.objects.statistics import group_quantiles, weighted_median
@@ -48,12 +47,12 @@ class Measures(NamedTuple):
     high_glows: np.ndarray
     significance: np.ndarray
 
-    def edges(self, typical: float) -> np.ndarray:
+    def edges(self, typical: float, glowing: float) -> np.ndarray:
         """Return the height of each outline, given the typical step."""
         shares = np.clip(_EDGE * (typical / self.steps) ** _EDGE_POWER, *_EDGE_LIMITS)
         floors = np.maximum(self.glows, 0) / 2
         plateaus = self.plateaus
-        if typical < GLOWING:
+        if typical < glowing:
             plateaus = np.minimum(plateaus, _PATCHY * self.steps)
         return np.asarray(plateaus * (floors + shares * (1 - floors)))
 
