@@ -36,6 +36,19 @@ def test_a_saved_layer_opens_as_the_whole_result_in_its_place(model, path):
     assert tracks.graph == {3: [1], 4: [1]}
 
 
+@pytest.mark.parametrize("settings", [ms.Tracking(), ms.Palette()])
+def test_a_range_of_frames_opens_at_its_own_time(model, path, settings):
+    result = ms.segment(ms.Image(dividing(), "TYX", {"T": 5}), settings, frames=range(1, 4))
+    layers = ms.add_layers(model, result)
+    layers[0].save(path)
+    assert_same(ms.load(path), result)
+    places = [
+        {layer.name.split()[-1]: layer.extent.world.tolist() for layer in group}
+        for group in (layers, ViewerModel().open(path, plugin="napari-meanshift"))
+    ]
+    assert places[0] == places[1]
+
+
 def test_painting_an_opened_layer_empties_only_what_it_touched(model, path):
     (labels, _) = model.open(str(tracked().save(path)), plugin="napari-meanshift")
     labels.brush_size = 1

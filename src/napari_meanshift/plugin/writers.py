@@ -22,6 +22,7 @@ from napari_meanshift.model.axes import axes_from_names, without
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Settings
 from napari_meanshift.model.sources import calibration_of
+from napari_meanshift.plugin.layers import RESULT_KEY
 from napari_meanshift.plugin.sample_data import LayerData
 
 State = Mapping[str, Any]
@@ -41,7 +42,7 @@ def _audibly() -> Iterator[None]:
 def write_labels(path: str, layers: list[LayerData]) -> list[str]:
     """Save a Labels layer in the format that the path's ending names."""
     ((data, state),) = ((data, state) for data, state, kind in layers if kind == "labels")
-    keeps_tracks = "meanshift" in state["metadata"] and path.lower().endswith(".meanshift.tif")
+    keeps_tracks = RESULT_KEY in state["metadata"] and path.lower().endswith(".meanshift.tif")
     if len(layers) > 1 and not keeps_tracks:
         raise WriteError("This file would not hold the tracks. Save each layer by itself.")
     return [str(write(layer_content(data, state), path))]
@@ -64,7 +65,7 @@ def write_tracks(path: str, data: np.ndarray, state: State) -> list[str]:
 def layer_content(data: Any, state: State, progress: Progress | None = None) -> Content:
     """Describe a Labels layer as it is now, with what its run knew, if it came from one."""
     labels = data[0] if state["multiscale"] else data
-    result = state["metadata"].get("meanshift")
+    result = state["metadata"].get(RESULT_KEY)
     axes = _axes_of(result, tuple(labels.shape)) if isinstance(result, Segmentation) else None
     is_from_run = axes is not None
     axes = axes or _stated_axes(state, labels.ndim)
