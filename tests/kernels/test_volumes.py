@@ -12,7 +12,7 @@ from napari_meanshift.kernels.moments import ellipsoids, misfits, region_moments
 from napari_meanshift.kernels.neighborhood import GREATEST, LEAST, SUM, combine_neighbors
 from napari_meanshift.kernels.resample import enlarge, enlarge_labels
 from napari_meanshift.kernels.spectrum import threshold_shapes
-from napari_meanshift.methods.objects.lattice import Lattice
+from napari_meanshift.methods.lattice import Lattice
 from reference import volumes as reference
 from scenes import draw
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_meanshift.methods.objects.lattice import Lattice
+from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.objects.noise import Noise, measure_noise
 
 # Lengths are in diameters.

@@ -9,9 +9,9 @@ from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.margins import Outlines, outline_margins
 from napari_meanshift.kernels.moments import ellipsoids, misfits
 from napari_meanshift.kernels.resample import enlarge_labels
+from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.objects.background import contrast_of
 from napari_meanshift.methods.objects.foreground import find_foreground
-from napari_meanshift.methods.objects.lattice import Lattice
 from napari_meanshift.methods.objects.noise import Noise
 from napari_meanshift.methods.objects.selection import Measures, measure, select
 from napari_meanshift.methods.objects.signal import channel_indices, reduced, signal_of

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_meanshift.kernels.grid import Grid
 from napari_meanshift.kernels.holes import fill_holes
-from napari_meanshift.methods.objects.lattice import Lattice
+from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.objects.statistics import weighted_median
 
 # Lengths are radii in diameters, and heights are in deviations of the noise.

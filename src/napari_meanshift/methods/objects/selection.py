@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_meanshift.kernels.moments import misfits
-from napari_meanshift.methods.objects.lattice import Lattice
+from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.objects.splitting import SMALLEST, Cells
 from napari_meanshift.methods.objects.statistics import group_quantiles, weighted_median
 

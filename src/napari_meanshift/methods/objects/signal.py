@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from napari_meanshift.methods.objects.lattice import Lattice
+from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.sampling import channel_statistics
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image

@@ -7,8 +7,8 @@ import numpy as np
 from napari_meanshift.kernels.clumps import Scale, merge_modes
 from napari_meanshift.kernels.modes import climb, passes
 from napari_meanshift.kernels.moments import region_moments
+from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.objects.foreground import Foreground
-from napari_meanshift.methods.objects.lattice import Lattice
 
 SMALLEST = 0.08  # object, as a share of the typical one's size
 

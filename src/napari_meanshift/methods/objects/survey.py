@@ -9,8 +9,8 @@ from scipy import ndimage
 
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.spectrum import threshold_shapes
+from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.objects.background import contrast_of
-from napari_meanshift.methods.objects.lattice import Lattice
 from napari_meanshift.methods.objects.signal import Signal, reduced
 
 SMALLEST_DIAMETER = 4.0

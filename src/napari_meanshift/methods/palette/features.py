@@ -14,8 +14,9 @@ from napari_meanshift.methods.palette.quantize import (
     distinct_rgb,
 )
 from napari_meanshift.methods.sampling import ChannelStatistics, channel_statistics
+from napari_meanshift.model.distances import per_channel
 from napari_meanshift.model.frames import Frame
-from napari_meanshift.model.settings import Palette, per_channel
+from napari_meanshift.model.settings import Palette
 
 _RADIUS_PER_DEVIATION = {"coarse": 0.4, "fine": 0.3, "quantize": 0.2}
 _LEAST_LUV_RADIUS = 2.0  # about one just-noticeable difference

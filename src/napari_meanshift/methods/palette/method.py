@@ -14,10 +14,11 @@ from napari_meanshift.kernels.grid import Grid
 from napari_meanshift.methods.palette.features import Space, feature_table
 from napari_meanshift.methods.palette.propagation import Classes, ClassFollower, by_class
 from napari_meanshift.methods.sampling import count_valid, sample_pixels
+from napari_meanshift.model.distances import as_value_distance
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Centers, Partition, Runs
-from napari_meanshift.model.settings import Palette, as_value_distance
+from napari_meanshift.model.settings import Palette
 
 # The pixels that a centre needs: the larger of a constant and a share of the root of the total.
 _NEEDED = {"coarse": (400, 1.0), "fine": (100, 0.5), "quantize": (50, 0.25)}

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.cues import add_gradient, fill_masked, texture_bins
-from napari_meanshift.methods.objects.lattice import Lattice
+from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.smoothing.planes import Planes, ValueSpace
 
 TRAITS = ("broad share of variance", "lightness", "pinkness")

@@ -10,9 +10,10 @@ from napari_meanshift.kernels.window import Window
 from napari_meanshift.methods.sampling import channel_statistics, count_valid, sample_pixels
 from napari_meanshift.methods.smoothing.planes import ValueSpace
 from napari_meanshift.methods.smoothing.sweeps import window_of
+from napari_meanshift.model.distances import as_value_distance, per_channel
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.settings import Smoothing, as_value_distance, per_channel
+from napari_meanshift.model.settings import Smoothing
 
 _COLOR_SAMPLE = 2048
 _LUV_NOISE = 100.0  # Luv units for noise as large as the whole sRGB range

@@ -1,4 +1,7 @@
-"""A grid scaled to the objects, with filters whose sizes are given in diameters."""
+"""A grid of blocks, with filters whose sizes are given in a unit of the caller's choice.
+
+For Objects that unit is a diameter, and for Regions a pixel along X.
+"""
 
 import math
 from functools import lru_cache
@@ -25,7 +28,7 @@ class Lattice(NamedTuple):
     shape
         The number of blocks along each axis.
     steps
-        The sides of a block in diameters, and infinite along an axis of length one.
+        The sides of a block in units, and infinite along an axis of length one.
 
     """
 
@@ -35,7 +38,7 @@ class Lattice(NamedTuple):
 
     @classmethod
     def over(cls, shape: tuple[int, ...], steps: tuple[float, ...], across: float) -> "Lattice":
-        """Group pixels with sides `steps` so that a diameter spans about `across` blocks."""
+        """Group pixels with sides `steps` so that a unit spans about `across` blocks."""
         axes = []
         for length, step in zip(shape, steps, strict=True):
             factor = min(max(round(1 / (across * step)), 1), length)
@@ -55,7 +58,7 @@ class Lattice(NamedTuple):
 
     @property
     def typical_size(self) -> float:
-        """The blocks in a ball of one diameter, as far as the grid can hold it."""
+        """The blocks in a ball one unit across, as far as the grid can hold it."""
         spans = np.minimum(1 / np.array(self.steps), self.shape)
         return float(
             (1, 1, math.pi / 4, math.pi / 6)[self.dimensions] * np.maximum(spans, 1).prod()
