@@ -21,6 +21,9 @@ contributions:
     - id: napari-meanshift.track
       title: Link labels over time
       python_name: napari_meanshift.plugin.workbench.menus:track
+    - id: napari-meanshift.quality
+      title: Quality and tuning
+      python_name: napari_meanshift.plugin.quality.widget:QualityWidget
     - id: napari-meanshift.read
       title: Open with axes and calibration
       python_name: napari_meanshift.plugin.readers:image_reader
@@ -57,6 +60,8 @@ contributions:
   widgets:
     - command: napari-meanshift.workbench
       display_name: Workbench
+    - command: napari-meanshift.quality
+      display_name: Quality and tuning
     - command: napari-meanshift.open
       display_name: Open with calibration
     - command: napari-meanshift.save
@@ -102,6 +107,8 @@ contributions:
       - command: napari-meanshift.smooth
     napari/layers/track:
       - command: napari-meanshift.track
+    napari/layers/measure:
+      - command: napari-meanshift.quality
   sample_data:
     - key: dividing_cells
       display_name: Dividing cells (16-bit time-lapse)

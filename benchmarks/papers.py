@@ -20,7 +20,7 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--only", nargs="+", choices=PARTS, default=PARTS, help="the experiments to run")
-    add("--images", type=int, help="use only the first so many pictures of each data set")
+    add("--images", type=int, help="use only so many pictures of each data set, evenly chosen")
     add("--frames", type=int, help="use only the first so many frames of each sequence")
     add("--full-sweep", action="store_true", help="the paper's 65 bandwidths and 75 scales")
     add("--weizmann", type=Path, default=DATA / "weizmann_sample", help="that data set's folder")
@@ -40,7 +40,8 @@ if __name__ == "__main__":
         file = given.plots / f"{part}.png"
         if part in ("bsds", "weizmann"):
             examples = photographs("train") if part == "bsds" else single_objects(given.weizmann)
-            report_quality(sweep_scores(examples[: given.images], sweep, given.cache), file)
+            step = max(len(examples) // (given.images or len(examples)), 1)
+            report_quality(sweep_scores(examples[::step][: given.images], sweep, given.cache), file)
         elif part == "times":
             report_times(iio.imread(data_files("bsds500/train/*.jpg")[0]), file)
         elif part == "ramp":

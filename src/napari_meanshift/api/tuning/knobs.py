@@ -25,11 +25,13 @@ def knobs_for(settings: Settings, values: Mapping[str, Any], image: Image, size:
     """Lay out a search, given what each setting comes to and the `size` of the painted objects."""
     if isinstance(settings, Objects):
         choices: list[Changes] = [{"polarity": "bright"}, {"polarity": "dark"}]
+        # The score is rugged in the diameter, so small steps alone would stay near the first.
+        wider = [c | {"diameter": _rounded(max(size * f, 1))} for c, f in product(choices, (0.5, 2, 3))]
         channels = len(image.value_names)
         if settings.channels is None and 1 < channels <= _MOST_CHANNELS:
             choices += [c | {"channels": (i,)} for c, i in product(choices, range(channels))]
         starts = [choice | {"diameter": _rounded(size)} for choice in choices]
-        return Knobs(starts, {"diameter": 1.5, "sensitivity": 0.25})
+        return Knobs(starts + wider, {"diameter": 1.5, "sensitivity": 0.25})
 
     def far_apart(name: str, factors: tuple[float, ...], choices: list[Changes]) -> list[Changes]:
         scaled = (_scaled(name, values[name], factor, image) for factor in factors)

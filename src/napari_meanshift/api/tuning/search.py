@@ -14,7 +14,7 @@ from napari_meanshift.model.settings import Objects, Palette, Regions, Settings
 from napari_meanshift.model.sources import as_image
 
 _LEAD_IN = 2  # frames before a labelled one, from which centres and background are carried
-_LEAST_GAIN = 0.005  # a few objects say little, so a smaller gain is no reason to move
+_LEAST_GAIN = 0.01  # a few objects say little, so a smaller gain is no reason to move
 _REACHES = (1, 1 / 2, 1 / 4)
 
 

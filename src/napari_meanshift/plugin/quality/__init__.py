@@ -1,0 +1,1 @@
+"""The widget under Layers > Measure that scores labels and tunes settings."""
