@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from napari_meanshift.plugin.workbench import open_workbench
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QFileDialog
 
 import napari_meanshift as ms
+from napari_meanshift.plugin.workbench import open_workbench
 from reference.measures import cells
 
 TRUTH = np.stack([cells((48, 64), 5 + time, 1) + 1 for time in range(5)])

@@ -26,7 +26,9 @@ def knobs_for(settings: Settings, values: Mapping[str, Any], image: Image, size:
     if isinstance(settings, Objects):
         choices: list[Changes] = [{"polarity": "bright"}, {"polarity": "dark"}]
         # The score is rugged in the diameter, so small steps alone would stay near the first.
-        wider = [c | {"diameter": _rounded(max(size * f, 1))} for c, f in product(choices, (0.5, 2, 3))]
+        wider = [
+            c | {"diameter": _rounded(max(size * f, 1))} for c, f in product(choices, (0.5, 2, 3))
+        ]
         channels = len(image.value_names)
         if settings.channels is None and 1 < channels <= _MOST_CHANNELS:
             choices += [c | {"channels": (i,)} for c, i in product(choices, range(channels))]
