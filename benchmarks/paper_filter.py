@@ -90,3 +90,5 @@ def report_times(picture: np.ndarray, file: Path) -> None:
                 axes.plot(list(curve), line, style, c=COLORS[variant], label=f"{variant}, {kernel}")
             axes.set(xlabel=name, ylabel="ms", xscale="log" if name == "Tolerance" else "linear")
             axes.set_ylim(0)
+            if name == "Pixels":
+                axes.locator_params(axis="x", nbins=4)
