@@ -10,7 +10,7 @@ import pandas as pd
 from skimage.segmentation import felzenszwalb
 
 import napari_meanshift as ms
-from napari_meanshift.api.frame_loop import process_frames
+from napari_meanshift.api.frame_loop import finished_frames
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.regions.grouping import components
@@ -39,7 +39,8 @@ def groupings(picture: np.ndarray, settings: ms.Smoothing) -> list[np.ndarray]:
 
         return [*smoothing_stages(settings, image, team), Stage(group)]
 
-    return process_frames(image, None, stages, 1, None)[0]
+    (found,) = finished_frames(image, None, stages, 1, None)
+    return found
 
 
 def _rows(example: Labelled, sweep: Sweep) -> Iterator[dict[str, object]]:
