@@ -1,5 +1,7 @@
 """The terms whose weighted logarithms add up to the cost of merging two regions."""
 
+from enum import IntEnum
+
 import numpy as np
 
 from napari_meanshift.kernels.cues import (
@@ -23,34 +25,40 @@ from napari_meanshift.kernels.jit import choose, inline, kernel, routine, unsign
 f32 = np.float32
 _SECTION = f32(2 / 3)  # the share of faces that a plane can show
 
-TERMS = (
-    "reduced area",
-    "larger area",
-    "border length",
-    "smaller perimeter",
-    "larger perimeter",
-    "distance",
-    "smaller at frame",
-    "step",
-    "fine gradient",
-    "weakness",
-    "broad gradient",
-    "texture change",
-    "texture difference",
-    "direction difference",
-    "smaller variance",
-    "larger variance",
-    "palette difference",
-    "value difference",
-    "lightness difference",
-    "chroma difference",
-    "hue difference",
-)
+
+class Term(IntEnum):
+    """The rows of `merge_terms`."""
+
+    REDUCED_AREA = 0
+    LARGER_AREA = 1
+    BORDER_LENGTH = 2
+    SMALLER_PERIMETER = 3
+    LARGER_PERIMETER = 4
+    DISTANCE = 5
+    SMALLER_AT_FRAME = 6
+    STEP = 7
+    FINE_GRADIENT = 8
+    WEAKNESS = 9
+    BROAD_GRADIENT = 10
+    TEXTURE_CHANGE = 11
+    TEXTURE_DIFFERENCE = 12
+    DIRECTION_DIFFERENCE = 13
+    SMALLER_VARIANCE = 14
+    LARGER_VARIANCE = 15
+    PALETTE_DIFFERENCE = 16
+    VALUE_DIFFERENCE = 17
+    LIGHTNESS_DIFFERENCE = 18
+    CHROMA_DIFFERENCE = 19
+    HUE_DIFFERENCE = 20
+
+
+TERMS = tuple(term.name.lower().replace("_", " ") for term in Term)
 
 # Columns of a region's description. The roots of its histograms, then its means, come last.
 _AREA, _PERIMETER, _AT_FRAME, _TO_LENGTH, _VARIANCE = range(5)
 _CENTER, _DIRECTION, _HUE, _ROOTS = 5, 8, 10, 12
-_MEANS = _ROOTS + TEXTURE_BINS + COLOR_BINS
+_COLOR_ROOTS = _ROOTS + TEXTURE_BINS
+_MEANS = _COLOR_ROOTS + COLOR_BINS
 
 
 @routine
@@ -89,8 +97,12 @@ def merge_terms(
     is_luv: bool,
     is_volume: bool,
 ) -> np.ndarray:
-    """Return a row for each of TERMS and a column for each pair. All are positive."""
+    """Return a row for each of TERMS and a column for each pair.
+
+    A term that can be zero has a floor added, so that its logarithm is finite and ignores noise.
+    """
     d = _describe(regions, sides, is_luv)
+    channels = d.shape[1] - _MEANS
     for i in range(len(pairs)):
         for side in range(2):
             d[pairs[i, side], _PERIMETER] += borders[i, LENGTH]
@@ -106,29 +118,31 @@ def merge_terms(
     for i in range(len(pairs)):
         one, other = pairs[i, 0], pairs[i, 1]
         a = choose(d[one, _AREA] <= d[other, _AREA], one, other)
-        b = np.uint32(one ^ other ^ a)
+        b = np.uint32(one ^ other ^ a)  # a is the smaller region, and b the larger
         per_length = f32(1) / f32(borders[i, LENGTH])
-        terms[0, i] = d[a, _AREA] * d[b, _AREA] / (d[a, _AREA] + d[b, _AREA])
-        terms[1, i] = d[b, _AREA]
-        terms[2, i] = borders[i, LENGTH] * d[a, _TO_LENGTH]
-        terms[3, i], terms[4, i] = d[a, _PERIMETER], d[b, _PERIMETER]
-        terms[5, i] = _apart(d, a, b, _CENTER, 3) + f32(1)
-        terms[6, i] = d[a, _AT_FRAME] / d[a, _PERIMETER] + f32(1)
-        terms[7, i] = f32(borders[i, STEP]) * per_length + f32(0.03)
-        terms[8, i] = f32(borders[i, FINE]) * per_length + f32(0.03)
-        terms[9, i] = f32(borders[i, WEAKNESS]) * per_length + f32(0.1)
-        terms[10, i] = f32(borders[i, BROAD]) * per_length + f32(0.004)
-        terms[11, i] = f32(borders[i, TEXTURE_CHANGE]) * per_length + f32(0.005)
-        terms[12, i] = _apart(d, a, b, _ROOTS, TEXTURE_BINS) + f32(0.05)
-        terms[13, i] = _apart(d, a, b, _DIRECTION, 2) + f32(0.03)
-        terms[14, i], terms[15, i] = d[a, _VARIANCE] + f32(0.1), d[b, _VARIANCE] + f32(0.1)
-        terms[16, i] = _apart(d, a, b, _ROOTS + TEXTURE_BINS, COLOR_BINS) + f32(0.08)
+        terms[Term.REDUCED_AREA, i] = d[a, _AREA] * d[b, _AREA] / (d[a, _AREA] + d[b, _AREA])
+        terms[Term.LARGER_AREA, i] = d[b, _AREA]
+        terms[Term.BORDER_LENGTH, i] = borders[i, LENGTH] * d[a, _TO_LENGTH]
+        terms[Term.SMALLER_PERIMETER, i] = d[a, _PERIMETER]
+        terms[Term.LARGER_PERIMETER, i] = d[b, _PERIMETER]
+        terms[Term.DISTANCE, i] = _apart(d, a, b, _CENTER, 3) + f32(1)
+        terms[Term.SMALLER_AT_FRAME, i] = d[a, _AT_FRAME] / d[a, _PERIMETER] + f32(1)
+        terms[Term.STEP, i] = f32(borders[i, STEP]) * per_length + f32(0.03)
+        terms[Term.FINE_GRADIENT, i] = f32(borders[i, FINE]) * per_length + f32(0.03)
+        terms[Term.WEAKNESS, i] = f32(borders[i, WEAKNESS]) * per_length + f32(0.1)
+        terms[Term.BROAD_GRADIENT, i] = f32(borders[i, BROAD]) * per_length + f32(0.004)
+        terms[Term.TEXTURE_CHANGE, i] = f32(borders[i, TEXTURE_CHANGE]) * per_length + f32(0.005)
+        terms[Term.TEXTURE_DIFFERENCE, i] = _apart(d, a, b, _ROOTS, TEXTURE_BINS) + f32(0.05)
+        terms[Term.DIRECTION_DIFFERENCE, i] = _apart(d, a, b, _DIRECTION, 2) + f32(0.03)
+        terms[Term.SMALLER_VARIANCE, i] = d[a, _VARIANCE] + f32(0.1)
+        terms[Term.LARGER_VARIANCE, i] = d[b, _VARIANCE] + f32(0.1)
+        terms[Term.PALETTE_DIFFERENCE, i] = _apart(d, a, b, _COLOR_ROOTS, COLOR_BINS) + f32(0.08)
         if is_luv:
-            terms[18, i] = abs(d[a, _MEANS] - d[b, _MEANS]) + f32(0.25)
-            terms[19, i] = _apart(d, a, b, _MEANS + 1, 2) + f32(0.25)
-            terms[20, i] = _apart(d, a, b, _HUE, 2) + f32(0.02)
+            terms[Term.LIGHTNESS_DIFFERENCE, i] = abs(d[a, _MEANS] - d[b, _MEANS]) + f32(0.25)
+            terms[Term.CHROMA_DIFFERENCE, i] = _apart(d, a, b, _MEANS + 1, 2) + f32(0.25)
+            terms[Term.HUE_DIFFERENCE, i] = _apart(d, a, b, _HUE, 2) + f32(0.02)
         else:
-            terms[17, i] = _apart(d, a, b, _MEANS, d.shape[1] - _MEANS) + f32(0.25)
+            terms[Term.VALUE_DIFFERENCE, i] = _apart(d, a, b, _MEANS, channels) + f32(0.25)
     return terms
 
 
