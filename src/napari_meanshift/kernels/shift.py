@@ -1,4 +1,4 @@
-"""Sweeps of the filter whose comparison points stay on the pixel grid: cms and cmms.
+"""The sweeps of cms and cmms after the first, in which each pixel has a window of its own.
 
 The innermost loops are `while` loops whose count LLVM cannot see. It would unroll them, run out of
 registers, and take twice as long.
@@ -11,7 +11,6 @@ import numpy as np
 from napari_meanshift.kernels.jit import kernel, subroutine, unsigned
 from napari_meanshift.kernels.lanes import (
     WIDTH,
-    add_squares,
     lane_numbers,
     load,
     load_each,
@@ -19,18 +18,15 @@ from napari_meanshift.kernels.lanes import (
     spread,
     spread_each,
     store,
-    store_each,
     totals,
     where_at_most,
     zeros_like,
 )
-from napari_meanshift.kernels.planes import Layout, line_start
+from napari_meanshift.kernels.planes import Layout
 from napari_meanshift.kernels.window import ABSENT, Curve, Window, pull, span
 
 f32 = np.float32
 
-
-_END = 2**62
 _BATCH = 64
 _HALF = WIDTH // 2
 
@@ -60,81 +56,6 @@ class _Batch(NamedTuple):
     gaps: np.ndarray
     rooms: np.ndarray
     edges: np.ndarray
-
-
-class Stencil(NamedTuple):
-    """The window of a pixel that has not moved: each point's place, and its room, dz, dy and dx."""
-
-    places: np.ndarray
-    geometry: np.ndarray
-
-
-def stencil_of(window: Window, layout: Layout) -> Stencil:
-    """List the grid points that can count in a first step."""
-    points = np.argwhere(np.ones(2 * np.array(window.reach) + 1, bool)) - window.reach
-    rooms = window.support - np.square(points / window.bandwidths).sum(axis=1)
-    geometry = np.column_stack((rooms, points)).astype(f32)
-    listed = rooms >= 0
-    return Stencil(
-        np.append(points[listed] @ (layout.plane, layout.row, 1), _END), geometry[listed]
-    )
-
-
-@kernel
-def first_sweep(
-    source: np.ndarray,
-    target: np.ndarray,
-    layout: Layout,
-    channels: tuple[int, ...],
-    window: Window,
-    curve: Curve,
-    plane_step: int | None,
-    stencil: Stencil,
-    lines: tuple[int, int],
-    movers: Movers,
-) -> int:
-    """Take every pixel's first step, and return how many `movers` it leaves.
-
-    All pixels still sit on the grid, so each has a lane of its own and no lane is wasted.
-    """
-    places, geometry = stencil
-    base, homes, offsets = movers
-    hz, hy, hx = window.bandwidths
-    per_bandwidth = spread((f32(1) / hz, f32(1) / hy, f32(1) / hx))
-    lanes = np.empty((4, WIDTH), f32)
-    count = unsigned(0)
-    for line in range(lines[0], lines[1]):
-        start = line_start(layout, line)
-        for home in range(start, start + layout.width, WIDTH):
-            point = load_each(source, home, channels)
-            sums, weight, along_z, along_yx = (
-                zeros_like(point),
-                spread(0),
-                spread(0),
-                spread((0, 0)),
-            )
-            at = unsigned(0)
-            while places[at] != _END:
-                gaps = load_each(source, home + places[at], channels) - point
-                weights, sums = pull(gaps, -0.0, spread_each(geometry, 4 * at, (0,)), curve, sums)
-                weight += weights
-                along_yx += weights * spread_each(geometry, 4 * at, (2, 3))
-                if plane_step is not None:
-                    along_z += weights * spread_each(geometry, 4 * at, (1,))
-                at += unsigned(1)
-
-            share = 1 / weight
-            steps, offset = sums * share, spread((along_z, along_yx)) * share
-            is_present = load_each(source, home, (0,)) - ABSENT / f32(2)
-            length = add_squares(add_squares(0, steps), offset * per_bandwidth)
-            store_each(target, home, channels, where_at_most(is_present, 0, point + steps, point))
-            store(lanes, 0, spread((offset, where_at_most(is_present, 0, length, -1))))
-            for lane in range(min(WIDTH, start + layout.width - home)):
-                homes[count] = home + lane - base
-                for axis in range(3):
-                    offsets[axis, count] = lanes[axis, lane]
-                count += unsigned(lanes[3, lane] >= window.squared_tolerance)
-    return np.int64(count)
 
 
 @kernel

@@ -6,14 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_meanshift.execution.team import Team
+from napari_meanshift.kernels.first_sweep import first_sweep, stencil_of
 from napari_meanshift.kernels.lanes import WIDTH
-from napari_meanshift.kernels.shift import (
-    Movers,
-    copy_pixels,
-    first_sweep,
-    later_sweeps,
-    stencil_of,
-)
+from napari_meanshift.kernels.shift import Movers, copy_pixels, later_sweeps
 from napari_meanshift.kernels.window import NORMAL_CURVE, NORMAL_SUPPORT, SLACK, Curve, Window
 from napari_meanshift.methods.smoothing.blurring import blur
 from napari_meanshift.methods.smoothing.planes import Planes, bands
