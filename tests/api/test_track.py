@@ -81,6 +81,11 @@ def test_the_longest_step_can_be_set(distance, ids):
     assert ms.track(labels, settings, spacing={"Y": 0.5, "X": 0.5}).labels.max() == ids
 
 
+def test_a_cell_that_turns_back_within_the_longest_step_keeps_its_id():
+    labels = stack(*([(50, x)] for x in (20, 40, 60, 80, 60)), radii=[4] * 5)
+    assert ms.track(labels, ms.Tracking(max_distance=22)).labels.max() == 1
+
+
 def test_ten_thousand_objects_need_no_dense_matrix():
     names = np.arange(1, 10_001).reshape(100, 100)
     first, second = (np.kron(n, np.pad(np.ones((3, 3), int), (0, 2))) for n in (names, names.T))

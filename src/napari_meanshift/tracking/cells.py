@@ -160,15 +160,17 @@ class CellLinker:
         would_share = np.maximum(1 - error / self._widths(old_sizes), 0) ** 2
         overlap = np.maximum(pixels / (old_sizes + new_sizes - pixels), would_share)
         costs = (
-            error / reach
+            np.minimum(error / reach, 1)
             + _OVERLAP_COST * (1 - overlap)
             + _SIZE_COST * np.abs(np.log(new_sizes / old_sizes))
             + _GAP_COST * missed
         )
-        allowed = (error <= reach) & (costs < _BREAK_COST)
+        allowed = error <= reach
         if self._max_distance is not None:
             step = np.linalg.norm(new.places[after] - old.places[before], axis=1)
-            allowed &= step <= reach * (1 + missed)
+            # A step within the user's limit counts even if the cell has turned back.
+            allowed = (step <= reach) | (allowed & (step <= reach * (1 + missed)))
+        allowed &= costs < _BREAK_COST
         return Links(before[allowed], after[allowed], costs[allowed])
 
     def _find_divisions(
