@@ -108,6 +108,13 @@ def test_an_image_brings_intensities_and_calibration():
     assert (row["mean_a"], row["mean_b"], row["speed"]) == (3, 5, 1)
 
 
+def test_channels_of_one_name_are_all_measured():
+    labels = stack([(50, 40)], [(50, 44)])
+    values = np.stack([np.full_like(labels, value) for value in (3, 5, 7)], axis=1)
+    row = ms.track(labels, image=ms.Image(values, "TCYX", channel_names="aba")).table.iloc[0]
+    assert (row["mean_a_0"], row["mean_b"], row["mean_a_2"]) == (3, 5, 7)
+
+
 @pytest.mark.parametrize(
     ("labels", "options", "message"),
     [

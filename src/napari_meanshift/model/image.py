@@ -110,11 +110,11 @@ class Image:
 
     @property
     def value_names(self) -> tuple[str, ...]:
-        """A name for each channel that is segmented, so none for alpha."""
+        """A distinct name for each channel that is segmented, so none for alpha."""
         if self.is_color:
             return ("red", "green", "blue")
-        if self.channel_names is not None:
-            return self.channel_names
+        if (names := self.channel_names) is not None:
+            return tuple(n if names.count(n) == 1 else f"{n}_{c}" for c, n in enumerate(names))
         count = self.size("C")
         return ("intensity",) if count == 1 else tuple(f"channel_{c}" for c in range(count))
 
