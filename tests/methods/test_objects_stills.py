@@ -46,6 +46,16 @@ def test_the_estimates_are_right_and_repeat_the_run(sign, noise):
     np.testing.assert_array_equal(ms.segment(image, result.settings).labels, result.labels)
 
 
+@pytest.mark.parametrize("depth", [1, 40])
+def test_the_gap_inside_a_ring_of_cells_is_no_nucleolus(depth):
+    z, angles = depth // 2, np.arange(8) * np.pi / 4
+    truth = draw(
+        (depth, 80, 80), [(z, 40 + 19 * np.sin(a), 40 + 19 * np.cos(a)) for a in angles], 8
+    )
+    labels = find(expose(20.0 * (truth > 0), blur=0), "ZYX", diameter=16, polarity="bright").labels
+    assert_found(labels[z], truth[z], iou=0.9)
+
+
 NOISES = {
     "constant": lambda rng, shape: np.full(shape, 7.0),
     "gaussian": lambda rng, shape: rng.normal(size=shape),

@@ -64,6 +64,10 @@ class Lattice(NamedTuple):
             (1, 1, math.pi / 4, math.pi / 6)[self.dimensions] * np.maximum(spans, 1).prod()
         )
 
+    def one_plane(self) -> "Lattice":
+        """Return the blocks of a single YX plane."""
+        return self._replace(shape=(1, *self.shape[1:]), steps=(math.inf, *self.steps[1:]))
+
     def flattened(self, factor: float) -> "Lattice":
         """Return the same blocks, with filters that reach so many times less far along Z."""
         return self._replace(steps=(self.steps[0] * factor, *self.steps[1:]))

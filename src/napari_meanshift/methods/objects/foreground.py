@@ -11,15 +11,11 @@ from napari_meanshift.methods.objects.statistics import weighted_median
 
 # Lengths are radii in diameters, and heights are in deviations of the noise.
 _BLOCKS_ACROSS = 8
-_BODY, _SLIM_BODY, _SMALL_BODY = (
-    0.35,
-    0.2,
-    0.1,
-)  # discs; a plateau is the highest that one fits under
+_BODY, _SLIM_BODY, _SMALL_BODY = 0.35, 0.2, 0.1  # a plateau is the highest that a disc fits under
 _REACH = 0.25  # of a plateau beyond its edge, over its own glow
 _SHARE = 0.45  # of the plateau, that a pixel must reach
 _LEAST_PLATEAU, _LEAST_HEIGHT = 0.4, 0.55
-_LARGEST_HOLE = 0.3  # in typical objects
+_LARGEST_HOLE = 0.3  # in sections through a typical object
 
 # Anything small that outshines the typical plateau may be a spot in a cell.
 _SMALL_CAP, _SLIM_CAP = 0.9, 0.25
@@ -50,7 +46,7 @@ def find_foreground(
     grid = Grid.around(lattice.shape)
     outside = np.ones(grid.size, np.uint8)
     grid.interior(outside)[...] = is_outside
-    fill_holes(outside, grid.steps()[:2], _LARGEST_HOLE * lattice.typical_size)
+    fill_holes(outside, grid.steps()[:2], _LARGEST_HOLE * lattice.one_plane().typical_size)
     inside = grid.interior(outside) == 0
     return Foreground(inside if valid is None else inside & valid, plateaus)
 
