@@ -1,11 +1,19 @@
+import json
 import runpy
 from pathlib import Path
 
 import numpy as np
 
-from napari_meanshift.methods.regions.fitted import cost_weights
+from napari_meanshift.kernels.merge_cost import TERMS
+from napari_meanshift.methods.regions.cues import TRAITS
+from napari_meanshift.methods.regions.fitted import FILE, cost_weights
 
 SCRIPT = Path(__file__).parents[1] / "scripts" / "fit_regions.py"
+
+
+def test_the_weights_are_stored_in_the_order_in_which_they_are_used():
+    for name, weights in json.loads(FILE.read_text(encoding="utf-8")).items():
+        assert tuple(weights)[1:] == (TRAITS if name == "scene" else TERMS)
 
 
 def test_the_script_fits_a_cost_that_separates_what_it_was_shown():
