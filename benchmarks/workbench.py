@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QEventLoop, Qt, QTimer
 
-CHANGES = 7
+CHANGES = 5
 FRAMES = 200
 
 

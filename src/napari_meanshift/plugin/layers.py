@@ -11,7 +11,7 @@ from napari.layers import Labels, Layer, Tracks
 
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.settings import FOLLOW_CELLS, Settings
+from napari_meanshift.model.settings import FOLLOW_CELLS, Palette, Settings
 from napari_meanshift.model.sources import pixels_of
 from napari_meanshift.plugin import placement
 from napari_meanshift.plugin.colors import class_colormap, class_colors
@@ -75,8 +75,10 @@ def _family(layer: Layer) -> str | None:
 
 def style(layer: Labels, settings: Settings) -> None:
     """Tint objects. Regions cover the whole image, so they are only outlined."""
-    is_sparse = isinstance(settings, FOLLOW_CELLS)
-    layer.opacity, layer.contour = (0.5, 0) if is_sparse else (1.0, 1)
+    if isinstance(settings, FOLLOW_CELLS):
+        layer.opacity, layer.contour = 0.5, 0
+    else:  # faintly, where the classes beneath have colours of their own
+        layer.opacity, layer.contour = 0.25 if isinstance(settings, Palette) else 1.0, 1
 
 
 def labels_layer(viewer: ViewerModel, result: Segmentation, values: Any) -> Labels:

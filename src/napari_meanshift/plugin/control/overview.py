@@ -50,9 +50,8 @@ def overview_of(result: Segmentation, sources: Sequence[Layer]) -> Overview:
         shares = (100 * pixels).div(centers.groupby("frame")["pixels"].sum(), axis=0)
         shares = shares.reindex(index=range(first, first + frames), columns=largest).fillna(0)
         curves = Curves("Class shares (%)", first, shares.to_numpy().T, colors[largest.to_numpy()])
-        return Overview(
-            _counted(centers["class"].nunique(), "class", "classes"), curves, used, colors
-        )
+        summary = _counted(round(len(centers) / frames), "class", "classes")
+        return Overview(summary + " a frame" * (frames > 1), curves, used, colors)
     rows = result.tracks
     counts = np.bincount(rows[:, 1].astype(int) - first, minlength=frames)[np.newaxis]
     ids = len(np.unique(rows[:, 0]))

@@ -77,6 +77,7 @@ class ResultBar(QWidget):
 
     def _choose(self, tool: Tool, is_checked: bool = False) -> None:
         self._controller.choose_tool(tool if is_checked else None)
+        self.display()
 
     def _undo(self) -> None:
         with self._controller.reporting():

@@ -1,5 +1,6 @@
 """The dock widget. It passes what the user does to a controller, and shows that one's state."""
 
+from contextlib import suppress
 from typing import Any
 
 from magicgui.widgets import ComboBox
@@ -7,7 +8,8 @@ from napari.components import ViewerModel
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
-from qtpy.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtGui import QShowEvent
+from qtpy.QtWidgets import QFrame, QOpenGLWidget, QScrollArea, QVBoxLayout, QWidget
 
 from napari_meanshift.io.settings_file import SavedSettings
 from napari_meanshift.model.settings import Objects, Palette, Regions, Settings, Smoothing, Tracking
@@ -44,6 +46,8 @@ class Workbench(QScrollArea):
         self._pages: dict[type[Settings], Page] = {}
         self._described: tuple[object, ...] = ()
         self._is_closed = False
+        self._canvas: QOpenGLWidget | None = None
+        viewer.layers.events.removing.connect(self._make_canvas_current)
         self.controller = controller = Controller(viewer, self._wake)
         self.method = ComboBox(
             label="Find", choices=list(METHODS.items()), tooltip="What to get from the layer."
@@ -109,6 +113,19 @@ class Workbench(QScrollArea):
         if event is not None and event.type() == QEvent.Type.ParentChange:
             self._set_closed(self.parentWidget() is None)
         return bool(super().event(event))
+
+    def showEvent(self, event: QShowEvent | None) -> None:  # noqa: N802
+        """Find the canvas, now that the dock is in a window."""
+        if self._canvas is None and (window := self.window()) is not None:
+            self._canvas = window.findChild(QOpenGLWidget)
+        super().showEvent(event)
+
+    def _make_canvas_current(self) -> None:
+        # On removing a layer, napari sends pending OpenGL commands to whichever context is
+        # current. If that is not the canvas's, they are lost, and the next draw can crash.
+        if self._canvas is not None:
+            with suppress(RuntimeError):  # Qt has deleted it
+                self._canvas.makeCurrent()
 
     def _lay_out(self) -> None:
         layout = QVBoxLayout(content := QWidget())
