@@ -9,7 +9,13 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtGui import QShowEvent
-from qtpy.QtWidgets import QFrame, QOpenGLWidget, QScrollArea, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (  # type: ignore[attr-defined]
+    QFrame,
+    QOpenGLWidget,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
 
 from napari_meanshift.io.settings_file import SavedSettings
 from napari_meanshift.model.settings import Objects, Palette, Regions, Settings, Smoothing, Tracking
