@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 import napari
+from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
 
 import napari_meanshift as ms
@@ -18,6 +19,7 @@ def settle(viewer: napari.Viewer) -> None:
     end = time.monotonic() + 0.5
     while time.monotonic() < end or open_workbench(viewer).busy:
         QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         time.sleep(0.01)
 
 

@@ -79,8 +79,8 @@ class SettingsForm(Generic[SettingsT]):
         text = _text(value, digits=3)
         is_length = self._fields[name].get("unit") == "length" and not isinstance(value, str)
         if is_length and image and "X" in image.spacing:
-            physical = _text(value * image.spacing["X"], digits=3)
-            return f"{text} px = {physical} {short_unit(image.length_unit('X'))}"
+            physical = _text(value * image.spacing["X"], digits=2)
+            return f"{text} ({physical} {short_unit(image.length_unit('X'))})"
         return text
 
 
