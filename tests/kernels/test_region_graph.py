@@ -148,6 +148,18 @@ def test_gradient_tensor(shape):
     )
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_masked_entries_take_the_last_valid_value_or_else_the_first(shape):
+    generator = np.random.default_rng(0)
+    values, valid = generator.random(shape, np.float32), generator.random(shape) < 0.4
+    found = values.copy()
+    columns.fill_masked(found, valid.copy())
+    for outer, at, inner in np.ndindex(shape):
+        known = np.flatnonzero(valid[outer, :, inner]).tolist() or [at]
+        source = max((i for i in known if i <= at), default=known[0])
+        assert found[outer, at, inner] == values[outer, source, inner]
+
+
 def test_texture_bins_go_by_strength_and_direction():
     angles, sizes = np.meshgrid(np.radians([0, 45, 90, 135]), [0.05, 0.1, 0.5, 1])
     tensor = sizes**2 * np.array([np.ones_like(angles), np.cos(2 * angles), np.sin(2 * angles)])
