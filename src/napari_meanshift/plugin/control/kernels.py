@@ -38,5 +38,6 @@ def _compile_label_colors() -> None:
     with suppress(ImportError, AttributeError):
         from napari.utils.colormaps._accelerated_cmap import _zero_preserving_modulo_inner_loop
 
-        arguments = np.zeros((2, 2), np.int32), 0, 0, np.zeros((2, 2), np.uint8)
-        _zero_preserving_modulo_inner_loop.compile(tuple(map(numba.typeof, arguments)))
+        for shape in ((2,), (2, 2)):  # a new layer maps single values too
+            arguments = np.zeros(shape, np.int32), 0, 0, np.zeros(shape, np.uint8)
+            _zero_preserving_modulo_inner_loop.compile(tuple(map(numba.typeof, arguments)))
