@@ -128,3 +128,10 @@ def test_channels_of_one_name_are_all_measured():
 def test_bad_input_is_explained(labels, options, message):
     with pytest.raises(ValueError, match=message):
         ms.track(labels, **options)
+
+
+@pytest.mark.parametrize("inside", [True, np.uint8(255)])
+def test_each_piece_of_a_binary_mask_is_an_object(inside):
+    frames = [[(20, 20 + 5 * t), (60, 100 - 5 * t)] for t in range(3)]
+    result = ms.track((stack(*frames) > 0) * inside)
+    assert ids_along(result, frames) == [[1, 2]] * 3

@@ -163,3 +163,41 @@ def test_channels_count_alike_whatever_their_scales(plain):
 def test_an_unknown_channel_is_named_with_the_choices(channel):
     with pytest.raises(ValueError, match=f'no channel .?{channel}.*1 or "channel_1"'):
         find(np.zeros((2, 9, 9)), "CYX", channels=channel)
+
+
+LIGHTS = {
+    "tilt": lambda y, x: 100 * x,
+    "diagonal": lambda y, x: 60 * (y - x),
+    "vignette": lambda y, x: 40 * np.exp(-(y**2 + x**2) / 0.6),
+}
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("kind", LIGHTS)
+def test_uneven_light_makes_no_objects_at_the_edge(kind, sign):
+    truth = Field().plain()[1]
+    light = LIGHTS[kind](*(np.indices(truth.shape) / len(truth) - 0.5))
+    assert_found(find(expose(light + 10 * sign * (truth > 0))).labels, truth)
+    assert not find(expose(light)).labels.any()
+    assert not find(expose(light), diameter=24).labels.any()
+
+
+MARGINS = {
+    "padded": lambda image, order: np.pad(image, 40),
+    "shifted": lambda image, order: ndimage.shift(image, (6.5, -9.3), order=order),
+    "rotated": lambda image, order: ndimage.rotate(image, 20, order=order),
+    "rotated in place": lambda image, order: ndimage.rotate(image, 5, order=order, reshape=False),
+}
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("kind", MARGINS)
+def test_the_margin_that_registration_adds_is_left_out(kind, sign):
+    light, truth = Field().plain()
+    image = MARGINS[kind](expose(sign * light), 1)
+    assert_found(find(image).labels, MARGINS[kind](truth, 0))
+
+
+def test_a_cell_cut_out_on_zero_is_no_margin():
+    truth = draw((128, 128), [(64, 64)], 43)
+    assert_found(find(expose(truth) * truth).labels, truth)

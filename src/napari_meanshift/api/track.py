@@ -34,7 +34,8 @@ def track(
     ----------
     labels
         An array, Labels layer or `Image` from any tool. 0 is background, and each other whole
-        number is one object of its frame. Numbers need not agree between frames.
+        number is one object of its frame. Numbers need not agree between frames. In a binary
+        mask, which is bool or holds only 0 and 255 in 8 bits, each connected piece is one.
     settings
         By default, ``Tracking()``.
     image

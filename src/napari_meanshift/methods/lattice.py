@@ -99,8 +99,20 @@ class Lattice(NamedTuple):
         return combine_neighbors(volume, *_ball(self.steps, radius), LEAST)
 
     def open_box(self, volume: np.ndarray, radius: float) -> np.ndarray:
-        """Remove the peaks that a box does not fit into."""
-        return self._in_box(self._in_box(volume, radius, LEAST), radius, GREATEST)
+        """Remove the peaks that a box does not fit into. Slopes carry on beyond the sides."""
+        lows = self.continued(self._in_box(volume, radius, LEAST), radius)
+        return np.asarray(np.minimum(self.cropped(self._in_box(lows, radius, GREATEST)), volume))
+
+    def continued(self, volume: np.ndarray, radius: float) -> np.ndarray:
+        """Extend Y and X by `radius`, uphill where the volume rises steadily to a side."""
+        for axis in (1, 2):
+            volume = _continued(volume, axis, round(radius / self.steps[axis]))
+        return volume
+
+    def cropped(self, volume: np.ndarray) -> np.ndarray:
+        """Undo `continued`."""
+        _, y, x = (np.subtract(volume.shape, self.shape) // 2).tolist()
+        return volume[:, y : y + self.shape[1], x : x + self.shape[2]]
 
     def span(self, volume: np.ndarray, radius: float) -> np.ndarray:
         """Take the range of the values in a box."""
@@ -123,6 +135,18 @@ class Lattice(NamedTuple):
                 costs = ((offsets[:, axis] * step) ** 2).astype(np.float32)
                 squared = combine_neighbors(squared, offsets, costs, LEAST)
         return np.asarray(np.sqrt(squared))
+
+
+def _continued(volume: np.ndarray, axis: int, reach: int) -> np.ndarray:
+    if not 0 < 2 * reach < volume.shape[axis]:
+        return volume
+    lines = np.moveaxis(volume, axis, 0)
+    shares = np.arange(1, reach + 1, dtype=np.float32).reshape(-1, 1, 1) / reach
+    first, last = (
+        end + shares * np.maximum(np.minimum(end - near, near - far), 0)
+        for end, near, far in (side[: 2 * reach + 1 : reach] for side in (lines, lines[::-1]))
+    )
+    return np.ascontiguousarray(np.moveaxis(np.concatenate([first[::-1], lines, last]), 0, axis))
 
 
 @lru_cache(maxsize=256)

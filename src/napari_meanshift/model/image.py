@@ -179,7 +179,8 @@ def _numeric_array(data: Any) -> Any:
         if not isinstance(data, list | tuple):
             raise TypeError(
                 f"The data is a {type(data).__name__}, not an image. Pass an array, an xarray, "
-                "a napari Image layer or an ms.Image; for a stream, use ms.segment_frames."
+                "a napari Image layer or an ms.Image. For a file, use ms.read; for a stream, "
+                "ms.segment_frames."
             )
         data = np.asarray(data)
     dtype = np.dtype(data.dtype)

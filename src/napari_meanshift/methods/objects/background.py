@@ -35,7 +35,9 @@ def contrast_of(
     """Find the background as the lowest mode of the values nearby, by mean shift from below."""
     coarse = Lattice.over(lattice.shape, lattice.steps, _BLOCKS_ACROSS)
     means = coarse.means(values)
-    level = coarse.blur(coarse.open_box(means, _WIDEST_CLUMP), _SPATIAL_BANDWIDTH / 1.5)
+    # Filters repeat the frame's edge, so the top of a slope would stand out there as a ridge.
+    floor = coarse.continued(coarse.open_box(means, _WIDEST_CLUMP), _WIDEST_CLUMP)
+    level = np.ascontiguousarray(coarse.cropped(coarse.blur(floor, _SPATIAL_BANDWIDTH / 1.5)))
     least_noise = max(least_noise, _LEAST_NOISE * float((means - level).max()))
     if not least_noise > np.finfo(np.float32).tiny:
         return Contrast(np.zeros_like(values), Noise(0.0))

@@ -7,6 +7,7 @@ import numpy as np
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.objects.finder import Candidates, Finder, Found
+from napari_meanshift.methods.objects.padding import without_padding
 from napari_meanshift.methods.objects.planner import Planner
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
@@ -53,4 +54,10 @@ def objects_stages(settings: Objects, image: Image, team: Team) -> list[Stage]:
         classes = np.zeros(len(found.cells.moments), np.int32)
         return Partition(frame.time, finder.outline(found, frame.valid), classes, resolved=used)
 
-    return [Stage(plan, ordered=True), Stage(look), Stage(decide, ordered=True), Stage(outline)]
+    return [
+        Stage(without_padding),
+        Stage(plan, ordered=True),
+        Stage(look),
+        Stage(decide, ordered=True),
+        Stage(outline),
+    ]

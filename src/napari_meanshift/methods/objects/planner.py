@@ -101,7 +101,12 @@ class Planner:
         block = math.prod(lattice.factors[1:]) * self._voxel_shape[1]
         widths = _widths(moments, block, lattice.shape[0] > 1)
         real = (widths < _GIANT * self._width) | (glows < _SHARP)
-        if not real.any() or found.measures.significance[present].max() < _CERTAIN:
+        # What is left of uneven light lies along the frame's edge, and is soft too.
+        is_cut = np.isin(
+            np.flatnonzero(present), np.append(outlined[:, [0, -1]], outlined[:, :, [0, -1]])
+        )
+        is_evidence = real & (~is_cut | (glows < _SHARP))
+        if not is_evidence.any() or found.measures.significance[present].max() < _CERTAIN:
             return _Trial(0, diameter, sign)
         misfit, sizes = misfits(moments, lattice.shape[0] > 1), moments[:, 0] * real
         quality = np.exp(-((misfit / _ROUND) ** 2) - np.maximum(glows, 0) / _SHARP)
