@@ -10,7 +10,6 @@ from functools import partial
 
 import cv2
 import numpy as np
-import pymeanshift
 import tifffile
 from skimage.segmentation import felzenszwalb
 
@@ -40,7 +39,9 @@ def opencv(spatial: int) -> Work:
 
 
 def edison(image: np.ndarray) -> object:
-    """Segment with EDISON."""
+    """Segment with EDISON, which only the speed part needs."""
+    import pymeanshift
+
     return pymeanshift.segment(image, 5, 6.5, 20, pymeanshift.SPEEDUP_MEDIUM)
 
 

@@ -187,3 +187,10 @@ def test_raising_in_progress_stops_a_single_frame():
 def test_bad_settings_name_their_cause(options, message):
     with pytest.raises(ValueError, match=message):
         ms.smooth(np.zeros((400, 400)), ms.Smoothing(**options))
+
+
+def test_a_no_data_value_costs_the_other_pixels_no_precision():
+    values = patches((20, 20), 1)[..., 0]
+    values[:3] = -3.4e38
+    masked = filtered(values, "YX", 3, 8, mask=values > 0)
+    np.testing.assert_allclose(filtered(values, "YX", 3, 8)[3:], masked[3:], atol=0.05)

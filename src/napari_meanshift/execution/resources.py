@@ -1,10 +1,10 @@
 """Where a run takes place, and on how many threads."""
 
 import math
-import os
 from numbers import Integral
 from typing import Literal
 
+import numba
 import numpy as np
 
 from napari_meanshift.model.image import Image
@@ -26,7 +26,7 @@ def check_backend(backend: str) -> None:
 def resolve_workers(workers: int | None) -> int:
     """Check a number of threads, or choose one."""
     if workers is None:
-        return os.cpu_count() or 1
+        return int(numba.config.NUMBA_NUM_THREADS)  # the processors that this process may use
     if not isinstance(workers, Integral) or workers < 1:
         raise ValueError(f"workers must be a whole number from 1, or None, not {workers!r}.")
     return int(workers)
