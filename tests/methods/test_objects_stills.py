@@ -201,3 +201,15 @@ def test_the_margin_that_registration_adds_is_left_out(kind, sign):
 def test_a_cell_cut_out_on_zero_is_no_margin():
     truth = draw((128, 128), [(64, 64)], 43)
     assert_found(find(expose(truth) * truth).labels, truth)
+
+
+@pytest.mark.parametrize("width", [80, 160])
+@pytest.mark.parametrize(("count", "ring"), [(8, 20), (6, 16)])
+def test_a_lone_colony_with_no_single_cell_is_split(width, count, ring):
+    y, x = np.mgrid[:width, :width] - width / 2
+    angles = np.arange(count) * 2 * np.pi / count
+    inside = np.any([np.hypot(y - ring * np.sin(a), x - ring * np.cos(a)) <= 8 for a in angles], 0)
+    image = 100.0 * inside + np.random.default_rng(0).normal(20, 5, inside.shape)
+    labels = ms.segment(image, ms.Objects()).labels
+    assert labels.max() == count
+    assert np.mean((labels > 0) == inside) > 0.97

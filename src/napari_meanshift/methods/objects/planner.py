@@ -26,6 +26,7 @@ _BULK = 0.65  # the power of its size that an object counts with
 _ROUND = 0.06  # the misfit, and
 _SHARP = 0.12  # the glow, at which an object counts for 1 / e
 _LUMPY = 0.04  # objects with this misfit may be clumps
+_COLONY = 4.0  # the diameters across a small colony
 _GIANT = 0.25  # of the frame's width; anything so large with a soft edge is illumination
 
 
@@ -74,8 +75,13 @@ class Planner:
             return max(self._try(frame, self._diameter, sign) for sign in self._signs)
         signals = {sign: signal_of(frame, self._channels, sign) for sign in self._signs}
         best = _Trial(0, 0, 0)
-        for guess in survey(signals, self._voxel_shape, self._team):
-            best = _preferred(best, self._settle(frame, *guess))
+        for diameter, sign in survey(signals, self._voxel_shape, self._team):
+            trial = self._settle(frame, diameter, sign)
+            if trial.objects < _SEVERAL:  # the round shape may be a colony with no single cell
+                cells = self._settle(frame, diameter / _COLONY, sign)
+                if cells.objects >= _SEVERAL and cells.merit > _BETTER * trial.merit:
+                    trial = cells
+            best = _preferred(best, trial)
         if best.misfit > _LUMPY:
             best = _preferred(best, self._settle(frame, best.diameter / 2, best.sign))
         return best
@@ -111,8 +117,10 @@ class Planner:
         misfit, sizes = misfits(moments, lattice.shape[0] > 1), moments[:, 0] * real
         quality = np.exp(-((misfit / _ROUND) ** 2) - np.maximum(glows, 0) / _SHARP)
         merits = quality * (sizes * math.prod(lattice.factors)) ** _BULK
+        # The background is what most of a frame is, so the other polarity is the likelier one.
+        background = min(2 * (1 - np.count_nonzero(outlined) / outlined.size), 1)
         return _Trial(
-            float(merits.sum()),
+            float(merits.sum() * background),
             max(round(float(np.median(widths[real])), 1), SMALLEST_DIAMETER),
             sign,
             float(np.average(misfit, weights=sizes)),
