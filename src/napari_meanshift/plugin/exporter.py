@@ -13,7 +13,7 @@ from napari_meanshift.api.saving import write
 from napari_meanshift.io.writers.formats import OUTPUT_FORMATS
 from napari_meanshift.plugin.errors import explain
 from napari_meanshift.plugin.job import Job
-from napari_meanshift.plugin.panel import ERROR_STYLE, MIN_WIDTH
+from napari_meanshift.plugin.style import ERROR_STYLE, MIN_WIDTH
 from napari_meanshift.plugin.text import WrappedLabel
 from napari_meanshift.plugin.writers import layer_content
 

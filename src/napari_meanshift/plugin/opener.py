@@ -11,7 +11,7 @@ from napari_meanshift.io.read import open_series, title_of
 from napari_meanshift.io.series import UNKNOWN, Series
 from napari_meanshift.plugin.errors import explain
 from napari_meanshift.plugin.file_layers import layer_data
-from napari_meanshift.plugin.panel import ERROR_STYLE, MIN_WIDTH
+from napari_meanshift.plugin.style import ERROR_STYLE, MIN_WIDTH
 from napari_meanshift.plugin.text import WrappedLabel
 
 _LEGEND = "T is time, Z depth, C channels."

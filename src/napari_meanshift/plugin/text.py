@@ -6,7 +6,7 @@ from magicgui.widgets import Label
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QSizePolicy
 
-from napari_meanshift.plugin.panel import ERROR_STYLE
+from napari_meanshift.plugin.style import ERROR_STYLE
 
 
 class WrappedLabel(Label):

@@ -17,9 +17,9 @@ from napari_meanshift.io.atomic import replacing
 from napari_meanshift.model.settings import Objects, Palette, Regions
 from napari_meanshift.plugin.errors import explain
 from napari_meanshift.plugin.job import Job
-from napari_meanshift.plugin.panel import MIN_WIDTH, POLL_MILLISECONDS
 from napari_meanshift.plugin.quality.choices import Choices
 from napari_meanshift.plugin.quality.report import Report
+from napari_meanshift.plugin.style import MIN_WIDTH, POLL_MILLISECONDS
 from napari_meanshift.plugin.text import WrappedLabel
 from napari_meanshift.plugin.workbench import Workbench, open_workbench
 

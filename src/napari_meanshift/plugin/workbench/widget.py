@@ -21,7 +21,7 @@ from napari_meanshift.io.settings_file import SavedSettings
 from napari_meanshift.model.settings import Objects, Palette, Regions, Settings, Smoothing, Tracking
 from napari_meanshift.plugin.control.controller import Controller
 from napari_meanshift.plugin.inputs import Inputs
-from napari_meanshift.plugin.panel import MIN_WIDTH, POLL_MILLISECONDS
+from napari_meanshift.plugin.style import MIN_WIDTH, POLL_MILLISECONDS
 from napari_meanshift.plugin.workbench.pages import Page, page_for
 from napari_meanshift.plugin.workbench.result_bar import ResultBar
 from napari_meanshift.plugin.workbench.reuse_menu import ReuseButton
