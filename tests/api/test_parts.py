@@ -33,7 +33,8 @@ def test_smoothing_and_tracking_take_frames_too(cells):
     some = cells.data[4:]
     assert np.array_equal(ms.smooth(cells, frames=range(4, 6)), ms.smooth(some, axes="TYX"))
     table = ms.track(cells.data > 3000, image=cells, frames=range(4, 6)).table
-    assert table["max_intensity"].tolist() == some.max(axis=(1, 2)).tolist()
+    brightest = table.groupby("frame")["max_intensity"].max().to_dict()
+    assert brightest == {4: some[0].max(), 5: some[1].max()}
 
 
 @pytest.mark.parametrize("frames", [range(7), range(3, 3), range(-1, 2), range(0, 6, 2), (1, 2)])

@@ -202,7 +202,7 @@ class TestDuringARun:
             return frame
 
         monkeypatch.setattr(FrameReader, "read", held)
-        monkeypatch.setattr("os.cpu_count", lambda: 1)
+        monkeypatch.setattr("napari_meanshift.execution.team.resolve_workers", lambda _: 1)
         bench.run()
         qtbot.waitUntil(lambda: bench.run_bar.progress_bar.value() == 2, timeout=60_000)
         qtbot.waitUntil(lambda: "cells labels" in viewer.layers)
