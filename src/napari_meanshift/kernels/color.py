@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.jit import inline, kernel, unsigned
+from napari_meanshift.kernels.jit import exact, kernel, unsigned
 
 f32 = np.float32
 
@@ -23,7 +23,7 @@ def linear_light(srgb: np.ndarray) -> np.ndarray:
     return np.where(srgb > 0.04045, curved, srgb / 12.92).astype(f32)
 
 
-@inline
+@exact
 def _cube_root(value: np.float32) -> np.float32:
     # Dividing the exponent by three comes within 4%. Unlike a call to libm, this vectorises.
     root = np.int32(f32(f32(value).view(np.int32)) * f32(1 / 3) + f32(709921077)).view(f32)
@@ -33,7 +33,7 @@ def _cube_root(value: np.float32) -> np.float32:
     return root
 
 
-@inline
+@exact
 def luv_from_linear(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> None:
     """Overwrite three rows of linear light with L, u and v."""
     for i in range(len(red)):
@@ -49,7 +49,7 @@ def luv_from_linear(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> Non
         blue[i] = f32(13) * lightness * (f32(9) * y * share - _WHITE_V)
 
 
-@inline
+@exact
 def _encoded(light: np.float32) -> np.float32:
     light = min(max(light, f32(0)), f32(1))
     third = _cube_root(max(light, f32(0.003)))
@@ -57,7 +57,7 @@ def _encoded(light: np.float32) -> np.float32:
     return curved if light > f32(0.0031308) else f32(12.92) * light
 
 
-@inline
+@exact
 def srgb_from_luv(first: np.ndarray, second: np.ndarray, third: np.ndarray, white: float) -> None:
     """Overwrite three rows of L, u and v with sRGB from 0 to `white`."""
     for i in range(len(first)):

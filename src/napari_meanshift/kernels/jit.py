@@ -23,6 +23,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "no_cfunc_wrapper": True,
 }
+_INLINE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
 
 # Numba checks each signed index for wrap-around, which costs as much as the rest of a tight loop.
 unsigned: Any = np.uint64
@@ -59,8 +60,15 @@ def subroutine(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a small subroutine into its callers."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
-    return cast("Function", numba.njit(**options)(function))
+    return cast("Function", numba.njit(**_INLINE_OPTIONS)(function))
+
+
+def exact(function: Function) -> Function:
+    """Compile an inline routine whose rounding is the same at every place in a row.
+
+    With fastmath, a loop's vector body and its scalar tail divide differently.
+    """
+    return cast("Function", numba.njit(**_INLINE_OPTIONS | {"fastmath": False})(function))
 
 
 @intrinsic

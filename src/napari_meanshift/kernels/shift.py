@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_meanshift.kernels.jit import kernel, subroutine, unsigned
+from napari_meanshift.kernels.jit import exact, kernel, subroutine, unsigned
 from napari_meanshift.kernels.lanes import (
     WIDTH,
     lane_numbers,
@@ -113,25 +113,25 @@ def later_sweeps(
     return count
 
 
-@subroutine
+@exact  # or a mover's place in its batch would show in the result
 def _find_boxes(window: Window, movers: Movers, start: int, count: int, batch: _Batch) -> None:
+    per_y, per_x = f32(1) / window.bandwidths[1], f32(1) / window.bandwidths[2]
     for axis in range(3):
         positions, bandwidth = movers.offsets[axis, start:], window.bandwidths[axis]
         firsts, sizes, gaps = batch.firsts[axis], batch.sizes[axis], batch.gaps[axis]
         reach, extent = f32(window.reach[axis]), np.sqrt(window.support) * bandwidth
+        per_bandwidth = f32(1) / bandwidth
         for i in range(count):
             first, last = span(positions[i], reach, extent)
             firsts[i], sizes[i] = np.int32(first), np.int32(last - first + f32(1))
-            gaps[i] = (first - positions[i]) / bandwidth
+            gaps[i] = (first - positions[i]) * per_bandwidth
     for i in range(count):
         batch.homes[i] = movers.base + movers.homes[unsigned(start + i)]
-        batch.edges[i] = (
-            batch.gaps[2, i] + (f32(batch.sizes[2, i]) - f32(0.5)) / window.bandwidths[2]
-        )
+        batch.edges[i] = batch.gaps[2, i] + (f32(batch.sizes[2, i]) - f32(0.5)) * per_x
     for row in range(len(batch.rooms)):
         rooms, sizes, gaps = batch.rooms[row], batch.sizes[1], batch.gaps[1]
         for i in range(count):
-            dy = gaps[i] + f32(row) / window.bandwidths[1]
+            dy = gaps[i] + f32(row) * per_y
             rooms[i] = window.support - dy * dy if np.int32(row) < sizes[i] else f32(-1)
 
 
