@@ -2,17 +2,20 @@
 
 import numpy as np
 
+from napari_meanshift.execution.mosaics import read_mosaic
+from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.color_table import BLOCK, Picture
 from napari_meanshift.kernels.grid import Grid
-from napari_meanshift.model.frames import FrameReader
+from napari_meanshift.model.frames import FrameSource
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.mosaic import Shelves
 
 RED, GREEN, BLUE, YELLOW = (200, 30, 30), (30, 180, 40), (30, 40, 200), (230, 220, 40)
 
 
 def frame_of(data, axes, mask=None, rgb=None):
     image = Image(data, axes, rgb=rgb)
-    return FrameReader(image, mask).read(image)
+    return FrameSource(image, mask).read(0)
 
 
 def padded(grid, image, dtype):
@@ -49,3 +52,10 @@ def as_bytes(values):
 def same_partition(first, second):
     pairs = np.unique(np.stack((np.ravel(first), np.ravel(second))), axis=1)
     return pairs.shape[1] == len(np.unique(first)) == len(np.unique(second))
+
+
+def mosaic_of(data, axes, mask=None, rgb=None):
+    """Read a first frame in tiles; also return a team for it. Use the `tiles_of` fixture first."""
+    image = Image(data, axes, rgb=rgb)
+    team = Team(1, image, 1, tiled=True)
+    return read_mosaic(FrameSource(image, mask), 0, Shelves.in_memory(), team), team

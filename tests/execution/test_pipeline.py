@@ -16,6 +16,14 @@ def run(items, stages, workers):
         yield from run_stages(items, stages, team)
 
 
+def in_order(work):
+    return Stage(lambda _, item: work(item), state=())
+
+
+def divide(item):
+    return 12 // (3 - item)
+
+
 def dawdle(item):
     time.sleep(item * 7 % 5 / 2000)  # so that later items overtake earlier ones
     return item
@@ -24,11 +32,11 @@ def dawdle(item):
 def test_ordered_stages_and_results_keep_the_order(workers):
     seen = []
 
-    def note(item):
+    def note(seen, item):
         seen.append(item)
         return item
 
-    stages = [Stage(dawdle), Stage(note, ordered=True), Stage(dawdle)]
+    stages = [Stage(dawdle), Stage(note, seen), Stage(dawdle)]
     assert list(run(range(30), stages, workers)) == seen == list(range(30))
 
 
@@ -40,7 +48,7 @@ def test_items_are_worked_on_together(workers):
 
 @pytest.mark.parametrize("ordered", [False, True])
 def test_a_failure_comes_after_the_results_before_it(workers, ordered):
-    stages = [Stage(dawdle), Stage(lambda item: 12 // (3 - item), ordered), Stage(dawdle, True)]
+    stages = [Stage(dawdle), in_order(divide) if ordered else Stage(divide), in_order(dawdle)]
     results = run(range(30), stages, workers)
     assert [next(results) for _ in range(3)] == [4, 6, 12]
     with pytest.raises(ZeroDivisionError):
@@ -49,7 +57,7 @@ def test_a_failure_comes_after_the_results_before_it(workers, ordered):
 
 def test_closing_reads_no_further_and_leaves_no_thread(workers):
     before, source = set(threading.enumerate()), iter(range(100))
-    results = run(source, [Stage(dawdle, ordered=True)], workers)
+    results = run(source, [in_order(dawdle)], workers)
     next(results)
     results.close()
     assert next(source) <= workers + 1

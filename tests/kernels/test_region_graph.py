@@ -12,7 +12,7 @@ from napari_meanshift.methods.regions import grouping
 from napari_meanshift.methods.regions.cues import measure_cues
 from napari_meanshift.methods.regions.graph import RegionGraph
 from napari_meanshift.methods.smoothing.planes import ValueSpace, load_planes
-from napari_meanshift.model.frames import FrameReader
+from napari_meanshift.model.frames import FrameSource
 from reference import grouping as reference
 
 SHAPES = [(1, 13, 17), (4, 6, 7), (1, 1, 19), (1, 19, 1), (5, 1, 4)]
@@ -27,7 +27,7 @@ class Scene:
         self.valid = generator.random(shape) > (0.15 if masked else -1)
         image = ms.Image(self.values, "ZYXC")
         self.team = Team(1, image, 1)
-        frame = FrameReader(image, self.valid).read(image)
+        frame = FrameSource(image, self.valid).read(0)
         self.planes = load_planes(frame, SPACE, (0, 0, 0), self.team)
         self.groups = grouping.components(self.planes, 0.9, self.team)
         self.labels = self.groups.labels.reshape(shape)
@@ -115,7 +115,7 @@ def test_terms_of_two_flat_blocks(is_luv):
     values[:, :, 10:] += (2, 3, 6)
     image = ms.Image(values, "ZYXC")
     team, sides = Team(1, image, 1), (1.0, 1.0, 1.0)
-    planes = load_planes(FrameReader(image).read(image), SPACE, (0, 0, 0), team)
+    planes = load_planes(FrameSource(image).read(0), SPACE, (0, 0, 0), team)
     cues = measure_cues(planes, SPACE, None, sides, team)
     graph = RegionGraph.measure(grouping.components(planes, 1, team), planes, cues, sides, is_luv)
     terms = dict(zip(TERMS, np.exp(graph.log_terms()[:, 0]), strict=True))

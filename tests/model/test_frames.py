@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import napari_meanshift as ms
-from napari_meanshift.model.frames import FrameReader
+from napari_meanshift.model.frames import FrameSource, WhiteLevel
 from pictures import frame_of
 
 
@@ -19,8 +19,8 @@ def test_every_way_to_mask_a_pixel_counts():
 def test_a_mask_may_cover_everything_a_time_point_or_a_plane(shape):
     image = ms.Image(np.zeros((2, 3, 2, 4, 5)), "TZCYX")
     mask = np.random.default_rng(0).random(shape) < 0.5
-    reader = FrameReader(image, mask)
-    valid = [reader.read(image).valid for _ in range(2)]
+    source = FrameSource(image, mask)
+    valid = [source.read(time).valid for time in range(2)]
     assert np.array_equal(valid, np.broadcast_to(mask, (2, 3, 4, 5)))
 
 
@@ -32,8 +32,8 @@ def test_a_mask_of_another_shape_is_refused():
 def test_deep_colour_runs_over_the_bits_used_so_far():
     stack = np.array([200, 4000, 100], np.uint16).repeat(3).reshape(3, 1, 1, 3)
     image = ms.Image(stack, "TYXC", rgb=True)
-    reader = FrameReader(image)
-    assert [reader.read(image).white for _ in stack] == [255, 4095, 4095]
+    source, level = FrameSource(image), WhiteLevel()
+    assert [level.settle(source.read(time)).white for time in range(3)] == [255, 4095, 4095]
 
 
 def test_float_colour_past_one_is_refused():

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 import napari_meanshift as ms
 from napari_meanshift import samples
 from napari_meanshift.cli import app, showcase
-from napari_meanshift.model.frames import FrameReader
+from napari_meanshift.model.frames import FrameSource
 from napari_meanshift.plugin.placement import from_calibration
 from napari_meanshift.plugin.workbench import open_workbench
 from napari_meanshift.plugin.workbench.widget import DOCK_NAME
@@ -192,16 +192,16 @@ class TestDuringARun:
         """Start a run that cannot read frame 2 until the gate is set."""
         bench.run_bar.preview_box.click()
         settle()
-        gate, read = threading.Event(), FrameReader.read
+        gate, read = threading.Event(), FrameSource.read
         gate.error = None
 
-        def held(reader, image):
-            frame = read(reader, image)
+        def held(source, time):
+            frame = read(source, time)
             if frame.time == 2 and gate.wait(60) and gate.error:
                 raise gate.error
             return frame
 
-        monkeypatch.setattr(FrameReader, "read", held)
+        monkeypatch.setattr(FrameSource, "read", held)
         monkeypatch.setattr("napari_meanshift.execution.team.resolve_workers", lambda _: 1)
         bench.run()
         qtbot.waitUntil(lambda: bench.run_bar.progress_bar.value() == 2, timeout=60_000)

@@ -4,7 +4,7 @@ from typing import Any
 
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.methods.smoothing.plan import Defaults, Planner
-from napari_meanshift.model.frames import FrameReader
+from napari_meanshift.model.frames import FrameSource
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Smoothing
 
@@ -21,4 +21,4 @@ def values_used(result: Segmentation) -> dict[str, Any]:
 
 def bandwidths_for(image: Image, settings: Smoothing, mask: Any = None) -> dict[str, Any]:
     """Give the bandwidths that `smooth` would choose from the first frame."""
-    return Planner(settings, image, Defaults()).plan(FrameReader(image, mask).read(image)).resolved
+    return Planner(settings, image, Defaults()).plan(FrameSource(image, mask).read(0)).resolved

@@ -1,5 +1,6 @@
 """What there is to write: a finished result, or a run that takes place as it is written."""
 
+import threading
 from collections.abc import Callable, Generator
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from napari_meanshift.execution.team import Team
 from napari_meanshift.io.writers.content import LABEL_DTYPE, Content, Moment, Regions, check_ids
 from napari_meanshift.kernels.runs import paint_runs
 from napari_meanshift.methods.regions.hierarchy import cut_partition
-from napari_meanshift.methods.registry import method_for
+from napari_meanshift.methods.registry import method_for, works_in_tiles
 from napari_meanshift.methods.smoothing.method import Smoothed, smoothing_stages
 from napari_meanshift.model.axes import SPATIAL, arranged, at_time
 from napari_meanshift.model.image import Image
@@ -82,7 +83,8 @@ def content_of_run(
             making = _labelling_stages if is_labels else _filtering_stages
             return [*making(content, team), Stage(finish)]
 
-        return finished_frames(image, mask, stages, workers, progress)
+        tiled = is_labels and works_in_tiles(settings, image)
+        return finished_frames(image, mask, stages, workers, progress, tiled=tiled)
 
     has_intensities, gap = not isinstance(settings, Tracking), getattr(settings, "max_gap", 0)
     content = Content(image, settings, each, is_labels, has_intensities, longest_gap=gap)
@@ -94,12 +96,16 @@ class _HeldFrames:
 
     def __init__(self, image: Image) -> None:
         self.shape, self.dtype, self._data = image.data.shape, image.data.dtype, image.data
+        self._axes, self._reading = image.axes, threading.Lock()
         self._frames: dict[int, np.ndarray] = {}
 
-    def __getitem__(self, key: tuple[Any, ...]) -> np.ndarray:
-        if (time := key[-1]) not in self._frames:  # as `at_time` asks
-            self._frames[time] = np.asanyarray(self._data[key])
-        return self._frames[time]
+    def __getitem__(self, key: tuple[Any, ...]) -> Any:
+        axis = self._axes.index("T")  # `at_time` asks for one time point, or a box of one
+        if (time := key[axis]) not in self._frames:
+            with self._reading:
+                if time not in self._frames:
+                    self._frames[time], _ = at_time(self._data, self._axes, time)
+        return self._frames[time][key[:axis] + key[axis + 1 :]]
 
     def release(self, time: int) -> None:
         self._frames.pop(time, None)
@@ -112,14 +118,18 @@ def _labelling_stages(content: Content, team: Team) -> list[Stage]:
     def moment(linked: Linked) -> Moment:
         partition, ids, record = linked
         ascending, order, ranks = np.unique(ids, return_index=True, return_inverse=True)
-        runs = Runs(partition.runs.ends, ranks.astype(np.uint32).take(partition.runs.regions))
+        runs = partition.runs.renumbered(ranks.astype(np.uint32)).whole()
         classes = partition.classes[order] if method.has_classes else None
         labels = _painted(runs, ascending, image)[..., np.newaxis]
         return Moment(
             record.time, labels, Regions(runs, ascending, classes, None, record.parents, record)
         )
 
-    return [*method.stages(settings, image, team), linking_stage(image, settings), Stage(moment)]
+    return [
+        *method.stages(settings, image, team),
+        linking_stage(image, settings, team),
+        Stage(moment),
+    ]
 
 
 def _filtering_stages(content: Content, team: Team) -> list[Stage]:
@@ -150,5 +160,8 @@ def _with_fitting_tree(
     settings: Any = result.given
     cut = cut_partition(record.time, record.tree, settings, record.resolved)
     ids = np.insert(record.ids, 0, 0)
-    fits = len(ids) == len(cut.classes) and (_painted(cut.runs, ids, result.image) == labels).all()
+    fits = (
+        len(ids) == len(cut.classes)
+        and (_painted(cut.runs.whole(), ids, result.image) == labels).all()
+    )
     return record if fits else record._replace(tree=None)

@@ -4,25 +4,15 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Any
 
+from napari_meanshift.execution.mosaics import read_mosaic
 from napari_meanshift.execution.pipeline import Stage, run_stages
+from napari_meanshift.execution.resources import Backend
 from napari_meanshift.execution.team import Team
-from napari_meanshift.model.frames import FrameReader
+from napari_meanshift.model.frames import FrameSource, WhiteLevel
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.mosaic import Shelves
 
 Progress = Callable[[int, int], object]
-
-
-def process_frames(
-    image: Image,
-    mask: Any,
-    stages_for: Callable[[Team], list[Stage]],
-    workers: int | None,
-    progress: Progress | None,
-    results: list[Any],
-) -> None:
-    """Append to `results` what the last stage gives for each frame, as soon as it is finished."""
-    for result in finished_frames(image, mask, stages_for, workers, progress):
-        results.append(result)
 
 
 def finished_frames(
@@ -31,21 +21,27 @@ def finished_frames(
     stages_for: Callable[[Team], list[Stage]],
     workers: int | None,
     progress: Progress | None,
+    *,
+    backend: Backend = "auto",
+    tiled: bool = False,
 ) -> Generator[Any, None, None]:
-    """Yield what the last stage gives for each frame."""
-    reader, done, total = FrameReader(image, mask), 0, image.size("T")
+    """Yield what the last stage gives for each frame. `tiled` frames come as Mosaics."""
+    source, done, total = FrameSource(image, mask), 0, image.size("T")
 
     def report() -> None:
         if progress:
             progress(done, total)
 
-    frames = (reader.read(image) for _ in range(total))
-    with (
-        Team(workers, image, total, report) as team,
-        closing(run_stages(frames, stages_for(team), team)) as finished,
-    ):
-        report()
-        for result in finished:
-            yield result
-            done += 1
+    with Team(workers, image, total, report, backend=backend, tiled=tiled) as team:
+        frames = map(WhiteLevel().settle, (read_frame(source, t, team) for t in range(total)))
+        with closing(run_stages(frames, stages_for(team), team)) as finished:
             report()
+            for result in finished:
+                yield result
+                done += 1
+                report()
+
+
+def read_frame(source: FrameSource, time: int, team: Team) -> Any:
+    """Read a time point as the Frame or Mosaic that a team works on in memory."""
+    return read_mosaic(source, time, Shelves.in_memory(), team) if team.tiled else source.read(time)

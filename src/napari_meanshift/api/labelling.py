@@ -1,18 +1,22 @@
 """From each frame's Partition to lasting ids, and from those to label arrays."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from napari_meanshift.api.outputs import Output
 from napari_meanshift.execution.pipeline import Stage
+from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.runs import paint_runs
 from napari_meanshift.methods.registry import method_for
 from napari_meanshift.model.axes import SPATIAL
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.partition import Partition
+from napari_meanshift.model.partition import Partition, Piece, Runs
 from napari_meanshift.model.record import FrameRecord
 from napari_meanshift.model.settings import FOLLOW_CELLS, Settings
+from napari_meanshift.model.tiling import Box, Tiling
 from napari_meanshift.tracking.cells import CellLinker
 from napari_meanshift.tracking.linker import RegionLinker
 
@@ -33,13 +37,12 @@ def _linker_for(image: Image, method: Settings) -> CellLinker | RegionLinker:
     return CellLinker(*grid, method.max_gap, reach, method.divisions)
 
 
-def linking_stage(image: Image, method: Settings) -> Stage:
+def linking_stage(image: Image, method: Settings, team: Team) -> Stage:
     """Return the stage that turns each Partition into a Linked."""
-    linker = _linker_for(image, method)
-    parents = linker.parents if isinstance(linker, CellLinker) else {}
 
-    def link(partition: Partition) -> Linked:
-        ids, shapes = linker.link(partition)
+    def link(linker: CellLinker | RegionLinker, partition: Partition) -> Linked:
+        ids, shapes = linker.link(partition, team)
+        parents = linker.parents if isinstance(linker, CellLinker) else {}
         record = FrameRecord(
             partition.time,
             ids[1:],
@@ -53,7 +56,7 @@ def linking_stage(image: Image, method: Settings) -> Stage:
         )
         return Linked(partition, ids, record)
 
-    return Stage(link, ordered=True)
+    return Stage(link, _linker_for(image, method))
 
 
 class Canvas(NamedTuple):
@@ -69,11 +72,25 @@ class Canvas(NamedTuple):
         classes = Output(image, axes, np.int32) if method_for(method).has_classes else None
         return cls(Output(image, axes, np.int32, out), classes)
 
-    def paint(self, linked: Linked) -> FrameRecord:
+    def paint(self, linked: Linked, team: Team) -> FrameRecord:
         """Write one frame, and pass on its record."""
-        partition = linked.partition
-        for output, values in ((self.labels, linked.ids), (self.classes, partition.classes)):
+        partition, ids, record = linked
+        runs, values = partition.runs, (ids, partition.classes)
+        if isinstance(runs, Runs):
+            self._paint(partition.time, None, runs, values)
+        else:
+            tiles = ((piece, [row[piece.numbers] for row in values]) for piece in runs.pieces)
+            list(team.spread(partial(self._paint_piece, partition.time, runs.tiling), tiles))
+        return record
+
+    def _paint_piece(
+        self, time: int, tiling: Tiling, tile: tuple[Piece, Sequence[np.ndarray]], _: Team
+    ) -> None:
+        piece, values = tile
+        self._paint(time, tiling.box(piece.tile), piece.own_runs, values)
+
+    def _paint(self, time: int, box: Box | None, runs: Runs, values: Sequence[np.ndarray]) -> None:
+        for output, row in zip(self, values, strict=True):
             if output is not None:
-                with output.frame(partition.time) as pixels:
-                    paint_runs(*partition.runs, values, pixels.reshape(-1))
-        return linked.record
+                with output.frame(time, box) as pixels:
+                    paint_runs(*runs, row, pixels.reshape(-1))

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from napari_meanshift.model.axes import arranged, without
+from napari_meanshift.model.axes import SPATIAL, arranged, key_of, without
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.tiling import Box
 
 
 class Output:
@@ -24,12 +25,14 @@ class Output:
         self._storing = threading.Lock()
 
     @contextmanager
-    def frame(self, time: int) -> Iterator[np.ndarray]:
-        """Lend a contiguous ZYXC array to fill, and store it as one time point."""
-        where = tuple(time if axis == "T" else slice(None) for axis in self._axes)
+    def frame(self, time: int, box: Box | None = None) -> Iterator[np.ndarray]:
+        """Lend a contiguous ZYXC array to fill, and store it as one time point, or a box of one."""
+        box = box or Box.of(self._image.shape_of(SPATIAL))
+        where = key_of(self._axes, time, box.slices)
         frame_axes = without(self._axes, "T")
         in_memory = isinstance(self.array, np.ndarray) and self.array.dtype == self._dtype
-        shape = self._image.shape_of(frame_axes)
+        sizes = dict(zip("ZYXC", (*box.shape, self._image.size("C")), strict=True))
+        shape = [sizes[axis] for axis in frame_axes]
         stored = self.array[where] if in_memory else np.empty(shape, self._dtype)
         view = arranged(np.asarray(stored), frame_axes, "ZYXC")
         lent = view if view.flags.c_contiguous else np.empty(view.shape, self._dtype)

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
 
-from napari_meanshift.api.frame_loop import Progress, process_frames
+from napari_meanshift.api.frame_loop import Progress, finished_frames, read_frame
 from napari_meanshift.api.labelling import Canvas, Linked, linking_stage
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.execution.pipeline import Stage, run_stages
 from napari_meanshift.execution.resources import Backend, check_backend
 from napari_meanshift.execution.team import Team
-from napari_meanshift.methods.registry import method_for
+from napari_meanshift.methods.registry import method_for, works_in_tiles
 from napari_meanshift.model.excerpts import select_frames
-from napari_meanshift.model.frames import Frame, FrameReader
+from napari_meanshift.model.frames import FrameSource, WhiteLevel
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.record import FrameRecord
 from napari_meanshift.model.settings import Settings
@@ -85,7 +85,7 @@ def segment(
     """
     check_backend(backend)
     return Segmenter(as_image(data, axes, spacing), method, frames, out).run(
-        mask, workers, progress
+        mask, workers, progress, backend
     )
 
 
@@ -109,19 +109,27 @@ class Segmenter:
         self.labels = self._canvas.labels.array
 
     def run(
-        self, mask: Any = None, workers: int | None = None, progress: Progress | None = None
+        self,
+        mask: Any = None,
+        workers: int | None = None,
+        progress: Progress | None = None,
+        backend: Backend = "auto",
     ) -> Segmentation:
         """Label all frames."""
         image, mask = select_frames(self._whole, mask, self._frames)
         first = self._frames.start if self._frames else 0
 
-        def finish(linked: Linked) -> FrameRecord:
-            return self._canvas.paint(linked)._replace(time=first + linked.record.time)
-
         def stages(team: Team) -> list[Stage]:
+            def finish(linked: Linked) -> FrameRecord:
+                return self._canvas.paint(linked, team)._replace(time=first + linked.record.time)
+
             return [*_labelling_stages(image, self._method, team), Stage(finish)]
 
-        process_frames(image, mask, stages, workers, progress, self._records)
+        tiled = works_in_tiles(self._method, image)
+        for record in finished_frames(
+            image, mask, stages, workers, progress, backend=backend, tiled=tiled
+        ):
+            self._records.append(record)
         return _result(self._canvas, self._image, self._method, self._records)
 
     def finished(self) -> Segmentation | None:
@@ -163,30 +171,30 @@ def segment_frames(
     """
     check_backend(backend)
     method_for(method)
-    return _stream(_still_images(frames, axes, spacing), method, mask, workers)
+    return _stream(_still_images(frames, axes, spacing), method, mask, workers, backend)
 
 
 def _stream(
-    images: Iterator[Image], method: Settings, mask: Any, workers: int | None
+    images: Iterator[Image], method: Settings, mask: Any, workers: int | None, backend: Backend
 ) -> Iterator[Segmentation]:
     if (first := next(images, None)) is None:
         return
-    reader = FrameReader(first, mask)
+    white = WhiteLevel()
     in_flight: dict[int, Image] = {}
 
-    def read(image: Image) -> Frame:
-        frame = reader.read(image)
-        in_flight[frame.time] = image
-        return frame
+    def read(time: int, image: Image) -> Any:
+        in_flight[time] = image
+        return white.settle(read_frame(FrameSource(image, mask), time, team))
 
     def finish(linked: Linked) -> Segmentation:
         image = in_flight.pop(linked.record.time)
         canvas = Canvas.blank(image, method)
-        return _result(canvas, image, method, [canvas.paint(linked)])
+        return _result(canvas, image, method, [canvas.paint(linked, team)])
 
-    with Team(workers, first, frames=None) as team:
+    tiled = works_in_tiles(method, first)
+    with Team(workers, first, None, backend=backend, tiled=tiled) as team:
         stages = [*_labelling_stages(first, method, team), Stage(finish)]
-        yield from run_stages(map(read, chain([first], images)), stages, team)
+        yield from run_stages(starmap(read, enumerate(chain([first], images))), stages, team)
 
 
 def _still_images(
@@ -211,7 +219,7 @@ def _still_images(
 
 
 def _labelling_stages(image: Image, method: Settings, team: Team) -> list[Stage]:
-    return [*method_for(method).stages(method, image, team), linking_stage(image, method)]
+    return [*method_for(method).stages(method, image, team), linking_stage(image, method, team)]
 
 
 def _result(

@@ -12,6 +12,7 @@ import numpy as np
 from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.labelling import Canvas, linking_stage
 from napari_meanshift.api.measurements import measure_tracks
+from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.regions.hierarchy import cut_partition
 from napari_meanshift.model.excerpts import image_part, part_of
 from napari_meanshift.model.image import Image
@@ -208,13 +209,14 @@ class Segmentation:
             )
         given = self._given.model_dump() | {"n_regions": n_regions, "threshold": threshold}
         settings = Regions.model_validate(given)
-        canvas, link = Canvas.blank(self.image, settings), linking_stage(self.image, settings).work
-        records = []
-        for index, (record, tree) in enumerate(zip(self._records, trees, strict=True)):
-            if progress:
-                progress(index, len(trees))
-            linked = link(cut_partition(index, tree, settings, record.resolved))
-            records.append(canvas.paint(linked)._replace(time=record.time))
+        canvas, records = Canvas.blank(self.image, settings), []
+        with Team(None, self.image, frames=1) as team:
+            link = linking_stage(self.image, settings, team)
+            for index, (record, tree) in enumerate(zip(self._records, trees, strict=True)):
+                if progress:
+                    progress(index, len(trees))
+                linked = link.apply(cut_partition(index, tree, settings, record.resolved))
+                records.append(canvas.paint(linked, team)._replace(time=record.time))
         return Segmentation(canvas.labels.array, None, self.image, settings, records)
 
     @property

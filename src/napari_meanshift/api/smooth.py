@@ -1,19 +1,22 @@
 """Filters a whole array."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from napari_meanshift.api.frame_loop import Progress, process_frames
+from napari_meanshift.api.frame_loop import Progress, finished_frames
 from napari_meanshift.api.outputs import Output
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.resources import Backend, check_backend
 from napari_meanshift.execution.team import Team
-from napari_meanshift.methods.smoothing.method import Smoothed, smoothing_stages
+from napari_meanshift.methods.smoothing.method import Smoothed, smooth_box, smoothing_stages
+from napari_meanshift.methods.smoothing.tiles import TiledFilter
 from napari_meanshift.model.excerpts import select_frames
 from napari_meanshift.model.settings import Smoothing
 from napari_meanshift.model.sources import as_image
+from napari_meanshift.model.tiling import Box
 
 
 def smooth(
@@ -69,11 +72,30 @@ def smooth(
     output = Output(image, image.axes, np.float32, out)
 
     def stages(team: Team) -> list[Stage]:
-        def write(smoothed: Smoothed) -> None:
-            with output.frame(smoothed.frame.time) as pixels:
-                smoothed.unload(pixels, team)
+        return [*smoothing_stages(settings, image, team), writing_stage(output, team)]
 
-        return [*smoothing_stages(settings, image, team), Stage(write)]
-
-    process_frames(image, mask, stages, workers, progress, [])
+    list(finished_frames(image, mask, stages, workers, progress, backend=backend))
     return output.array
+
+
+def writing_stage(output: Output, team: Team) -> Stage:
+    """Return the stage that writes each Smoothed, or filters and writes each TiledFilter."""
+
+    def write(frame: Smoothed | TiledFilter) -> None:
+        if isinstance(frame, Smoothed):
+            _write(output, frame, None, team)
+        else:
+            tiles, scratch = frame.mosaic.tiling.tiles, frame.mosaic.shelves.scratch
+            list(team.spread(partial(_write_tile, output, frame), tiles, scratch, "written"))
+
+    return Stage(write)
+
+
+def _write_tile(output: Output, frame: TiledFilter, tile: int, team: Team) -> None:
+    box = frame.mosaic.tiling.box(tile)
+    _write(output, smooth_box(frame, box, team), box, team)
+
+
+def _write(output: Output, smoothed: Smoothed, box: Box | None, team: Team) -> None:
+    with output.frame(smoothed.frame.time, box) as pixels:
+        smoothed.unload(pixels, team)

@@ -11,10 +11,23 @@ from napari_meanshift.execution.team import Team
 
 
 class Stage(NamedTuple):
-    """One step of the work on a frame. An ordered one sees frames one at a time, in order."""
+    """One step of the work on a frame: ``work(item)``, or ``work(state, item)``.
 
-    work: Callable[[Any], Any]
-    ordered: bool = False
+    A stage with a `state` sees frames one at a time, in order. All that it remembers is in that
+    object, which holds no pixels of the input and no team, so that it can be saved and sent.
+    """
+
+    work: Callable[..., Any]
+    state: Any = None
+
+    @property
+    def ordered(self) -> bool:
+        """Whether it must see the frames in order."""
+        return self.state is not None
+
+    def apply(self, item: Any) -> Any:
+        """Do the step."""
+        return self.work(self.state, item) if self.ordered else self.work(item)
 
 
 def run_stages(
@@ -27,7 +40,7 @@ def run_stages(
         for item in items:
             for stage in stages:
                 team.check()
-                item = stage.work(item)
+                item = stage.apply(item)
             yield item
         return
 
@@ -68,7 +81,7 @@ class _Relay:
         try:
             for number, stage in enumerate(self._stages):
                 self._await_turn(number, position)
-                item = stage.work(item)
+                item = stage.apply(item)
                 if stage.ordered:
                     with self._changed:
                         self._turns[number] += 1

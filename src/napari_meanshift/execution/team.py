@@ -1,12 +1,16 @@
 """The threads of one run, and how it reports that it is alive and learns that it must stop."""
 
+import copy
 import threading
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from typing import Self, TypeVar
+from functools import partial
+from typing import Self, TypeVar, cast
 
-from napari_meanshift.execution.resources import frames_at_once, resolve_workers
+from napari_meanshift.execution.resources import Backend, frames_at_once, resolve_workers
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.shelf import Shelf
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,6 +31,10 @@ class Team:
         How many frames there are, or None if that is unknown.
     heartbeat
         Called often, and only in the thread that made the team. It may raise to stop the run.
+    backend
+        Where the filter runs.
+    tiled
+        Whether frames come as Mosaics. They then go one at a time, and their tiles together.
 
     """
 
@@ -36,14 +44,18 @@ class Team:
         image: Image,
         frames: int | None,
         heartbeat: Callable[[], object] = lambda: None,
+        *,
+        backend: Backend = "auto",
+        tiled: bool = False,
     ) -> None:
         workers = resolve_workers(workers)
-        self.frames_at_once = min(frames_at_once(workers, image), frames or workers)
+        self.backend, self.tiled = "cpu" if backend == "auto" else backend, tiled
+        self.frames_at_once = 1 if tiled else min(frames_at_once(workers, image), frames or workers)
         self.threads = workers if self.frames_at_once < workers else 1
         self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="meanshift-part")
         self._heartbeat = heartbeat
         self._owner = threading.get_ident()
-        self._stopped = False
+        self._stopped = threading.Event()
 
     def __enter__(self) -> Self:
         return self
@@ -54,11 +66,11 @@ class Team:
 
     def stop(self) -> None:
         """Make all work raise CancelledError at its next `check`."""
-        self._stopped = True
+        self._stopped.set()
 
     def check(self) -> None:
         """Give the run a chance to stop. Long work calls this between its steps."""
-        if self._stopped:
+        if self._stopped.is_set():
             raise CancelledError
         if threading.get_ident() == self._owner:
             self._heartbeat()
@@ -85,3 +97,53 @@ class Team:
             results.append(self.wait(future))
             self.check()
         return results
+
+    def spread(
+        self,
+        work: Callable[[Item, "Team"], Result],
+        tiles: Iterable[Item],
+        shelf: Shelf | None = None,
+        name: str = "",
+    ) -> Iterator[Result]:
+        """Yield ``work(tile, team)`` for each tile, in order, with only a few waiting in memory.
+
+        The work may run in another process, and more than once, so it changes nothing but a shelf.
+        It gets a team of one. With a `shelf` on disk, each result is noted there under `name`, and
+        a resumed run skips the tiles that have one.
+        """
+        notes = None if shelf is None or shelf.in_memory else (shelf, f"{name} done")
+        task = partial(_do_once, work, notes, self._alone())
+        if self.threads == 1:
+            yield from map(task, enumerate(tiles))
+            return
+        pending: deque[Future[Result]] = deque()
+        for numbered in enumerate(tiles):
+            pending.append(self._pool.submit(task, numbered))
+            if len(pending) > 2 * self.threads:
+                yield self.wait(pending.popleft())
+        while pending:
+            yield self.wait(pending.popleft())
+
+    def _alone(self) -> "Team":
+        """Return a team of one thread that stops with this one."""
+        alone = copy.copy(self)
+        alone.threads, alone.tiled = 1, False
+        return alone
+
+
+def _do_once(
+    work: Callable[[Item, Team], Result],
+    notes: tuple[Shelf, str] | None,
+    team: Team,
+    numbered: tuple[int, Item],
+) -> Result:
+    team.check()
+    number, tile = numbered
+    if notes is None:
+        return work(tile, team)
+    shelf, name = notes
+    if shelf.has(name, number):
+        (result,) = shelf.get(name, number)
+    else:
+        shelf.put(name, number, (result := work(tile, team),))
+    return cast("Result", result)

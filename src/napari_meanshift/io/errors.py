@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 DAMAGED = "is truncated or damaged"
 _MOST_LISTED = 8
@@ -15,6 +16,9 @@ class ReadError(ValueError):
         super().__init__(path, cause)
         self.path = path
         self.cause = cause
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.path, self.cause)  # Dask's own way fails on MissingFileError
 
     def __str__(self) -> str:
         return " ".join(f"{self.path} {self.cause}".splitlines())

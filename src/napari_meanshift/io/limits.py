@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from napari_meanshift.io.errors import ReadError
-from napari_meanshift.model.image import MAX_FRAME_PIXELS
+from napari_meanshift.model.axes import MAX_WHOLE_PIXELS
 
 MAX_PLANES = 10_000_000
 MAX_SERIES = 100_000
@@ -29,7 +29,7 @@ def check_shape(path: Path, axes: str, shape: tuple[int, ...], itemsize: int) ->
         return [size for axis, size in zip(axes, shape, strict=True) if axis in letters]
 
     check_planes(path, sizes("".join(set(axes) - set("YX"))))
-    _check(path, math.prod(sizes("ZYX")), MAX_FRAME_PIXELS, "pixels in one time point")
+    _check(path, math.prod(sizes("ZYX")), MAX_WHOLE_PIXELS, "pixels in one time point")
     _check(path, math.prod(sizes("ZCYX")) * itemsize, MAX_FRAME_BYTES, "bytes in one time point")
 
 

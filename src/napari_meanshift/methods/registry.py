@@ -11,20 +11,25 @@ from napari_meanshift.methods.palette.method import palette_stages
 from napari_meanshift.methods.regions.method import regions_stages
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Objects, Palette, Regions, Settings, Tracking
+from napari_meanshift.model.tiling import is_large
 
 
 class Method(NamedTuple):
-    """How to segment with one kind of settings."""
+    """How to segment with one kind of settings.
+
+    Its `stages` take Mosaics if the team is tiled. `obstacle` says why they cannot, if so.
+    """
 
     stages: Callable[[Any, Image, Team], list[Stage]]
     has_classes: bool
+    obstacle: Callable[[Any], str | None] = lambda _: None
 
 
 _METHODS: dict[type[Settings], Method] = {
-    Palette: Method(palette_stages, has_classes=True),
-    Regions: Method(regions_stages, has_classes=False),
-    Objects: Method(objects_stages, has_classes=False),
-    Tracking: Method(given_label_stages, has_classes=False),
+    Palette: Method(palette_stages, True, lambda _: "Palette needs whole frames."),
+    Regions: Method(regions_stages, False, lambda _: "Regions needs whole frames."),
+    Objects: Method(objects_stages, False, lambda _: "Objects needs whole frames."),
+    Tracking: Method(given_label_stages, False, lambda _: "tracking compares whole frames."),
 }
 
 
@@ -35,3 +40,8 @@ def method_for(settings: object) -> Method:
             return method
     choices = " or ".join(f"ms.{kind.__name__}()" for kind in _METHODS)
     raise TypeError(f"method must be settings such as {choices}, not {settings!r}.")
+
+
+def works_in_tiles(settings: Settings, image: Image) -> bool:
+    """Tell whether frames are segmented in tiles. It is the same in memory and out of it."""
+    return is_large(image) and method_for(settings).obstacle(settings) is None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_meanshift.model.frames import Frame
+from napari_meanshift.model.mosaic import Mosaic
 
 _STATISTICS_SAMPLE = 8192
 _TAIL = 0.001
@@ -24,17 +25,9 @@ class ChannelStatistics(NamedTuple):
     noise: np.ndarray
 
 
-def count_valid(frame: Frame) -> int:
-    """Count the pixels that are not masked."""
-    if frame.valid is None:
-        return int(frame.values.size // frame.values.shape[-1])
-    return int(np.count_nonzero(frame.valid))
-
-
-def sample_pixels(frame: Frame, count: int, seed: tuple[int, ...]) -> np.ndarray:
+def sample_pixels(frame: Frame | Mosaic, count: int, seed: tuple[int, ...]) -> np.ndarray:
     """Return the flat indices of up to `count` valid pixels, evenly spread and shuffled."""
-    ranks = _spread_ranks(count_valid(frame), count, seed)
-    return ranks if frame.valid is None else np.flatnonzero(frame.valid)[ranks]
+    return frame.positions_of(_spread_ranks(frame.count_valid, count, seed))
 
 
 @lru_cache(maxsize=8)
@@ -45,12 +38,11 @@ def _spread_ranks(total: int, count: int, seed: tuple[int, ...]) -> np.ndarray:
     return generator.permutation(generator.integers(edges[:-1], edges[1:]))
 
 
-def channel_statistics(frame: Frame) -> ChannelStatistics:
+def channel_statistics(frame: Frame | Mosaic) -> ChannelStatistics:
     """Describe a frame that has valid pixels. Gain and offset carry through to every figure."""
-    values = frame.values.reshape(-1, frame.values.shape[-1])
     pixels = np.sort(sample_pixels(frame, _STATISTICS_SAMPLE, seed=(0,)))
-    sample = values.take(pixels, axis=0).T.astype(np.float64, order="C")
-    noise = _noise(frame, values, pixels, sample)
+    sample = frame.values_at(pixels).T.astype(np.float64, order="C")
+    noise = _noise(frame, pixels, sample)
 
     sample.sort(axis=1)
     tail = int(_TAIL * len(pixels))
@@ -60,22 +52,19 @@ def channel_statistics(frame: Frame) -> ChannelStatistics:
     unit = np.where(high > low, high - low, 1.0)
     sample /= unit[:, None]  # so that squares neither overflow nor vanish
     mean, deviation = low + unit * sample.mean(axis=1), unit * sample.std(axis=1)
-    counted = values if frame.valid is None else values[frame.valid.ravel()]
-    least, greatest = np.array([(row.min(), row.max()) for row in counted.T], np.float64).T
+    least, greatest = frame.extremes
     return ChannelStatistics(least, greatest, low, high, mean, deviation, noise)
 
 
-def _noise(frame: Frame, values: np.ndarray, pixels: np.ndarray, sample: np.ndarray) -> np.ndarray:
+def _noise(frame: Frame | Mosaic, pixels: np.ndarray, sample: np.ndarray) -> np.ndarray:
     """Estimate it from neighbours along X; those two apart tell a fine pattern from noise."""
-    width = frame.values.shape[2]
+    width = frame.shape[2]
     pixels, sample = pixels[::3], sample[:, ::3]
     estimates = []
     for lag in (1, 2):
-        paired = pixels % width >= lag
-        if frame.valid is not None:
-            paired &= frame.valid.ravel()[np.maximum(pixels - lag, 0)]
+        paired = (pixels % width >= lag) & frame.valid_at(np.maximum(pixels - lag, 0))
         if paired.any():
-            gaps = np.abs(values.take(pixels[paired] - lag, axis=0).T - sample[:, paired])
+            gaps = np.abs(frame.values_at(pixels[paired] - lag).T - sample[:, paired])
             middle = (gaps.shape[1] - 1) // 2
             estimates.append(np.partition(gaps, middle, axis=1)[:, middle])
     gap = np.min(estimates, axis=0) if estimates else np.zeros(len(sample))

@@ -1,12 +1,14 @@
 """Axis letters: where they come from, and whether they fit an array."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 LETTERS = "TZCYX"
 SPATIAL = "ZYX"
+MAX_WHOLE_PIXELS = 1_000_000_000  # positions within a padded frame are 32-bit
 
 _NAMES = {
     "T": ("t", "time", "frame", "frames", "timepoint"),
@@ -80,8 +82,29 @@ def without(axes: str, letters: str) -> str:
     return "".join(letter for letter in axes if letter not in letters)
 
 
-def at_time(array: Any, axes: str, time: int) -> tuple[np.ndarray, str]:
-    """Load one time point of a possibly lazy array, and return it with its axes."""
-    if "T" in axes:
-        array = array[(*[slice(None)] * axes.index("T"), time)]
-    return np.asanyarray(array), without(axes, "T")
+def key_of(axes: str, time: int, box: Sequence[slice] | None = None) -> tuple[int | slice, ...]:
+    """Return the index of a time point, or of a ZYX `box` of it, into an array with these axes."""
+    parts: dict[str, int | slice] = {"T": time, **dict(zip(SPATIAL, box or (), strict=False))}
+    key = [parts.get(axis, slice(None)) for axis in axes]
+    return tuple(key if box else key[: axes.find("T") + 1])
+
+
+def at_time(
+    array: Any, axes: str, time: int, box: Sequence[slice] | None = None
+) -> tuple[np.ndarray, str]:
+    """Load one time point of a possibly lazy array, or a ZYX box of it; also return its axes."""
+    if box is None:
+        check_whole(
+            math.prod(n for n, axis in zip(array.shape, axes, strict=True) if axis in SPATIAL)
+        )
+    key = key_of(axes, time, box)
+    return np.asanyarray(array[key] if key else array), without(axes, "T")
+
+
+def check_whole(pixels: int) -> None:
+    """Refuse a time point that is too large to hold in one piece."""
+    if pixels > MAX_WHOLE_PIXELS:
+        raise ValueError(
+            f"This needs a whole time point at once, but one has {pixels:,} pixels, and the limit "
+            f"is {MAX_WHOLE_PIXELS:,}. Crop or downsample the data, or write to an .ome.zarr."
+        )

@@ -1,13 +1,19 @@
 """Time points in the one layout that every method works on."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from napari_meanshift.model.axes import SPATIAL, arranged, at_time, without
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.sources import pixels_of
+from napari_meanshift.model.tiling import Box, Triple, triple
+
+if TYPE_CHECKING:
+    from napari_meanshift.model.mosaic import Mosaic
+
+AnyFrame = TypeVar("AnyFrame", "Frame", "Mosaic")
 
 _KERNEL_DTYPES = frozenset(map(np.dtype, ("u1", "u2", "i2", "f4", "f8")))
 _LARGEST_FLOAT_COLOR = 2.0  # resampling overshoots 1 a little; 0-255 data overshoots it a lot
@@ -38,23 +44,54 @@ class Frame:
     white: float | None
     alpha: np.ndarray | None = None
 
+    @property
+    def shape(self) -> Triple:
+        """The lengths of Z, Y and X."""
+        return triple(self.values.shape[:3])
 
-class FrameReader:
-    """Reads the frames of one sequence, in order, and applies its mask."""
+    @property
+    def count_valid(self) -> int:
+        """The number of pixels that are not masked."""
+        if self.valid is None:
+            return int(self.values.size // self.values.shape[-1])
+        return int(np.count_nonzero(self.valid))
+
+    @property
+    def extremes(self) -> np.ndarray:
+        """The least and the greatest valid value of each channel; infinite if there is none."""
+        rows = self.values.reshape(-1, self.values.shape[-1])
+        counted = rows if self.valid is None else rows[self.valid.ravel()]
+        ranges = [(row.min(), row.max()) if len(row) else (np.inf, -np.inf) for row in counted.T]
+        return np.array(ranges, np.float64).T
+
+    def values_at(self, positions: np.ndarray) -> np.ndarray:
+        """Return a row of channels for each flat position."""
+        return self.values.reshape(-1, self.values.shape[-1]).take(positions, axis=0)
+
+    def valid_at(self, positions: np.ndarray) -> np.ndarray:
+        """Tell whether each flat position is valid."""
+        return np.ones(len(positions), bool) if self.valid is None else self.valid.take(positions)
+
+    def positions_of(self, ranks: np.ndarray) -> np.ndarray:
+        """Find valid pixels by their ranks in scan order."""
+        return ranks if self.valid is None else np.flatnonzero(self.valid)[ranks]
+
+
+class FrameSource:
+    """Reads any time point of an image, or a box of one, and applies its mask."""
 
     def __init__(self, image: Image, mask: Any = None) -> None:
+        self.image = image
         self._mask = None if mask is None else pixels_of(mask)
         self._mask_axes = "" if self._mask is None else mask_axes(image, tuple(self._mask.shape))
-        self._bits_in_use = 8
-        self._time = 0
 
-    def read(self, image: Image) -> Frame:
-        """Read the next frame: from a stack its next time point, from a still image all of it."""
-        time, self._time = self._time, self._time + 1
-        values = arranged(*at_time(image.data, image.axes, time), "ZYXC")
+    def read(self, time: int, box: Box | None = None) -> Frame:
+        """Read a time point; a still image is the same at all times."""
+        image, slices = self.image, None if box is None else box.slices
+        values = arranged(*at_time(image.data, image.axes, time, slices), "ZYXC")
         conditions, alpha = [], None
         if self._mask is not None:
-            mask = arranged(*at_time(self._mask, self._mask_axes, time), SPATIAL)
+            mask = arranged(*at_time(self._mask, self._mask_axes, time, slices), SPATIAL)
             conditions.append(np.ma.filled((mask != 0) & ~np.isnan(mask), fill_value=False))
         if isinstance(values, np.ma.MaskedArray):
             conditions.append(np.asarray(~np.ma.getmaskarray(values).any(axis=-1)))
@@ -66,22 +103,34 @@ class FrameReader:
             conditions.append(np.asarray(finite.all(axis=-1)))
 
         valid = _all_of(conditions, values.shape[:3])
-        white = self._white(values, valid, np.dtype(image.data.dtype)) if image.is_color else None
+        white = _white(values, valid, np.dtype(image.data.dtype)) if image.is_color else None
         return Frame(time, values, valid, white, alpha)
 
-    def _white(self, values: np.ndarray, valid: np.ndarray | None, dtype: np.dtype[Any]) -> float:
-        if dtype == np.uint8:
-            return 255.0
-        brightest = values.max(initial=0, where=True if valid is None else valid[..., np.newaxis])
-        if dtype.kind in "iu":
-            self._bits_in_use = max(self._bits_in_use, int(brightest).bit_length())
-            return 2.0**self._bits_in_use - 1
-        if brightest > _LARGEST_FLOAT_COLOR:
-            raise ValueError(
-                f"Float colour runs from 0 to 1, but this data reaches {brightest:g}. Divide it by "
-                "the value of white, or pass ms.Image(data, axes=..., rgb=False)."
-            )
-        return 1.0
+
+class WhiteLevel:
+    """Remembers the bits in use of deep colour, so that a dark frame stays dark."""
+
+    def __init__(self) -> None:
+        self._white = 0.0
+
+    def settle(self, frame: AnyFrame) -> AnyFrame:
+        """Take the next Frame or Mosaic."""
+        self._white = max(self._white, frame.white or 0.0)
+        return frame if frame.white in (None, self._white) else replace(frame, white=self._white)
+
+
+def _white(values: np.ndarray, valid: np.ndarray | None, dtype: np.dtype[Any]) -> float:
+    if dtype == np.uint8:
+        return 255.0
+    brightest = values.max(initial=0, where=True if valid is None else valid[..., np.newaxis])
+    if dtype.kind in "iu":
+        return 2.0 ** max(int(brightest).bit_length(), 8) - 1
+    if brightest > _LARGEST_FLOAT_COLOR:
+        raise ValueError(
+            f"Float colour runs from 0 to 1, but this data reaches {brightest:g}. Divide it by "
+            "the value of white, or pass ms.Image(data, axes=..., rgb=False)."
+        )
+    return 1.0
 
 
 def for_kernels(values: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from napari_meanshift.model.axes import SPATIAL, resolve_axes, without
 from napari_meanshift.model.units import DEFAULT_LENGTH_UNIT, convert, split_quantity
 
 MAX_CHANNELS = 256
-MAX_FRAME_PIXELS = 1_000_000_000  # positions within a padded frame are 32-bit
+MAX_FRAME_PIXELS = 100_000_000_000
 
 
 @dataclass(frozen=True, init=False, eq=False)

@@ -1,12 +1,16 @@
 """What a method finds in one frame."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from napari_meanshift.model.axes import check_whole
 from napari_meanshift.model.frames import Frame
+from napari_meanshift.model.shelf import Shelf
+from napari_meanshift.model.tiling import Tiling
 
 
 class Runs(NamedTuple):
@@ -39,6 +43,26 @@ class Runs(NamedTuple):
             )
         return cls((last + 1).astype(np.uint32), regions[:-1].astype(np.uint32)), values
 
+    @classmethod
+    def blank(cls, shape: tuple[int, ...]) -> "Runs":
+        """Cover a ZYX shape with region 0."""
+        depth, height, width = shape
+        ends = np.arange(1, depth * height + 1, dtype=np.uint32) * np.uint32(width)
+        return cls(ends, np.zeros_like(ends))
+
+    @property
+    def highest(self) -> int:
+        """The highest region number."""
+        return int(self.regions.max())
+
+    def renumbered(self, numbers: np.ndarray) -> "Runs":
+        """Give region k the number ``numbers[k]``."""
+        return Runs(self.ends, numbers.take(self.regions))
+
+    def whole(self) -> "Runs":
+        """Return them as they are; see `TiledRuns.whole`."""
+        return self
+
     def value_in_each(self, pixels: np.ndarray, count: int) -> np.ndarray:
         """Look up one pixel of each of `count` regions in a ZYX array."""
         values = np.zeros(count, pixels.dtype)
@@ -46,10 +70,56 @@ class Runs(NamedTuple):
         return values
 
 
+class Piece(NamedTuple):
+    """One tile's runs on a shelf, and the frame's number for each of the tile's own regions."""
+
+    shelf: Shelf
+    name: str
+    tile: int
+    numbers: np.ndarray
+
+    @property
+    def own_runs(self) -> Runs:
+        """The runs, with positions and region numbers that count within the tile."""
+        return Runs(*np.array(self.shelf.get(self.name, self.tile)))
+
+    @property
+    def runs(self) -> Runs:
+        """The runs, with positions within the tile and the frame's region numbers."""
+        ends, regions = self.own_runs
+        return Runs(ends, self.numbers.take(regions))
+
+
+class TiledRuns(NamedTuple):
+    """A label image as a Piece for each tile."""
+
+    tiling: Tiling
+    pieces: list[Piece]
+
+    @property
+    def highest(self) -> int:
+        """The highest region number."""
+        return max(int(piece.numbers.max()) for piece in self.pieces)
+
+    def renumbered(self, numbers: np.ndarray) -> "TiledRuns":
+        """Give region k the number ``numbers[k]``."""
+        pieces = [piece._replace(numbers=numbers.take(piece.numbers)) for piece in self.pieces]
+        return TiledRuns(self.tiling, pieces)
+
+    def whole(self) -> Runs:
+        """Join the pieces. Runs stay broken where tiles meet."""
+        check_whole(math.prod(self.tiling.shape))
+        runs = [piece.runs for piece in self.pieces]
+        lasts = (self.tiling.positions(tile, own.ends - 1) for tile, own in enumerate(runs))
+        ends = np.concatenate([(last + 1).astype(np.uint32) for last in lasts])
+        order = np.argsort(ends, kind="stable")
+        return Runs(ends[order], np.concatenate([own.regions for own in runs])[order])
+
+
 class MergeTree(NamedTuple):
     """The finest regions, and pairs of them whose merging, cheapest first, gives coarser ones."""
 
-    leaves: Runs
+    leaves: Runs | TiledRuns
     merges: np.ndarray
     costs: np.ndarray
 
@@ -88,7 +158,7 @@ class Partition:
     """
 
     time: int
-    runs: Runs
+    runs: Runs | TiledRuns
     classes: np.ndarray
     after_cut: bool = False
     centers: Centers | None = None
@@ -99,6 +169,4 @@ class Partition:
     @classmethod
     def empty(cls, frame: Frame) -> "Partition":
         """Describe a frame that is masked throughout."""
-        depth, height, width, _ = frame.values.shape
-        ends = np.arange(1, depth * height + 1, dtype=np.uint32) * np.uint32(width)
-        return cls(frame.time, Runs(ends, np.zeros_like(ends)), np.zeros(1, np.int32))
+        return cls(frame.time, Runs.blank(frame.shape), np.zeros(1, np.int32))

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.matching import Shapes
-from napari_meanshift.kernels.runs import overlaps, sizes_and_centroids
-from napari_meanshift.model.partition import Partition, Runs
+from napari_meanshift.model.partition import Partition, Runs, TiledRuns
 from napari_meanshift.tracking.assignment import Links, assign
+from napari_meanshift.tracking.geometry import shapes_of, shared_pixels
 
 # A cost of 1 is a step of one reach, which is two of the cell's widths unless the user sets it.
 _REACH_IN_WIDTHS = 2.0
@@ -69,15 +70,15 @@ class CellLinker:
         self._max_gap, self._max_distance, self._divisions = max_gap, max_distance, divisions
         nowhere, none = np.empty((0, 3)), np.empty(0, np.int32)
         self._tracks = _Tracks(none, nowhere, nowhere, np.empty(0), none)
-        self._runs: Runs | None = None
+        self._runs: Runs | TiledRuns | None = None
         self._present = np.empty(0, np.int64)  # the last frame's regions, which lead `_tracks`
         self._highest_id = 0
         self.parents: dict[int, int] = {}
 
-    def link(self, partition: Partition) -> tuple[np.ndarray, Shapes]:
+    def link(self, partition: Partition, team: Team | None = None) -> tuple[np.ndarray, Shapes]:
         """Take the next frame; return the id and the shape of each region, from region 0."""
         count = len(partition.classes)
-        sizes, centroids = sizes_and_centroids(*partition.runs, count, *self._shape[1:])
+        _, sizes, centroids = shapes = shapes_of(partition, self._shape, team)
         present = np.flatnonzero(sizes[1:]) + 1
         places, blank = centroids[present] * self._voxel, np.zeros(len(present), np.int32)
         old = self._tracks
@@ -86,7 +87,7 @@ class CellLinker:
         ended = np.zeros(len(old.ids), bool)
         mothers = np.zeros(len(present), np.int32)
         if len(old.ids) and len(present):
-            links, drift = self._match(new, self._shared(partition.runs, count, present))
+            links, drift = self._match(new, self._shared(partition, present, team))
             old = old._replace(places=old.places + drift)
             ended[links.old] = True
             if self._divisions:
@@ -109,12 +110,13 @@ class CellLinker:
         self._runs, self._present = partition.runs, present
         ids = np.zeros(count, np.int32)
         ids[present] = new.ids
-        return ids, Shapes(partition.classes, sizes, centroids)
+        return ids, shapes
 
-    def _shared(self, runs: Runs, count: int, present: np.ndarray) -> np.ndarray:
+    def _shared(self, partition: Partition, present: np.ndarray, team: Team | None) -> np.ndarray:
         """List the overlaps with the last frame as rows of track, cell and pixels."""
         assert self._runs is not None
-        pairs = overlaps(*self._runs, self._present.max(initial=0) + 1, *runs, count)
+        old_count, count = self._present.max(initial=0) + 1, len(partition.classes)
+        pairs = shared_pixels(self._runs, old_count, partition.runs, count, team)
         before, after, pixels = pairs[(pairs[:, 0] > 0) & (pairs[:, 1] > 0)].T
         return np.column_stack(
             (np.searchsorted(self._present, before), np.searchsorted(present, after), pixels)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.matching import Shapes, match_nearby, match_overlapping
-from napari_meanshift.kernels.runs import overlaps, sizes_and_centroids
-from napari_meanshift.model.partition import Partition, Runs
+from napari_meanshift.model.partition import Partition, Runs, TiledRuns
+from napari_meanshift.tracking.geometry import shapes_of, shared_pixels
 
 MAX_ID = np.iinfo(np.int32).max
 
@@ -15,19 +16,18 @@ class RegionLinker:
     def __init__(self, shape: tuple[int, ...], voxel_shape: tuple[float, float, float]) -> None:
         depth, height, width = shape
         self._shape, self._voxel = (depth, height, width), voxel_shape
-        self._last: tuple[Runs, Shapes, np.ndarray] | None = None
+        self._last: tuple[Runs | TiledRuns, Shapes, np.ndarray] | None = None
         self._highest_id = 0
 
-    def link(self, partition: Partition) -> tuple[np.ndarray, Shapes]:
+    def link(self, partition: Partition, team: Team | None = None) -> tuple[np.ndarray, Shapes]:
         """Take the next frame; return the id and the shape of each region, from region 0."""
         runs, count = partition.runs, len(partition.classes)
-        _, height, width = self._shape
-        shapes = Shapes(partition.classes, *sizes_and_centroids(*runs, count, height, width))
+        shapes = shapes_of(partition, self._shape, team)
         if self._last is None:
             ids = np.zeros(count, np.int32)
         else:
             old_runs, old_shapes, old_ids = self._last
-            pairs = overlaps(*old_runs, len(old_ids), *runs, count)
+            pairs = shared_pixels(old_runs, len(old_ids), runs, count, team)
             ids = old_ids[self._ancestors(pairs, old_shapes, shapes, partition.after_cut)]
 
         born = np.flatnonzero(ids == 0)[1:]

@@ -105,7 +105,7 @@ def _tables(moment: Moment, content: Content) -> Iterator[tuple[str, Columns]]:
             yield "centers", (record.centers.numbers, record.centers.values)
         if record.tree is not None:
             # Any cut is made of whole leaves, so their intensities give those of every cut.
-            pieces, count = record.tree.leaves, int(record.tree.leaves.regions.max()) + 1
+            pieces, count = record.tree.leaves.whole(), record.tree.leaves.highest + 1
             yield "leaf_runs", (np.diff(pieces.ends, prepend=0), pieces.regions)
             yield "merges", (*record.tree.merges.T, record.tree.costs)
     if content.has_intensities:

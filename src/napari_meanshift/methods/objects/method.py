@@ -26,9 +26,8 @@ class _Work(NamedTuple):
 
 def objects_stages(settings: Objects, image: Image, team: Team) -> list[Stage]:
     """Return the stages that turn each Frame of `image` into a Partition."""
-    planner = Planner(settings, image, team)
 
-    def plan(frame: Frame) -> _Work:
+    def plan(planner: Planner, frame: Frame) -> _Work:
         is_masked = frame.valid is not None and not frame.valid.any()
         return _Work(frame, None if is_masked else planner.plan(frame))
 
@@ -37,7 +36,7 @@ def objects_stages(settings: Objects, image: Image, team: Team) -> list[Stage]:
             return work
         return work._replace(candidates=work.finder.look(work.frame))
 
-    def decide(work: _Work) -> _Work:
+    def decide(_: object, work: _Work) -> _Work:
         if work.finder is None or work.candidates is None:
             return work
         return work._replace(found=work.finder.decide(work.candidates))
@@ -56,8 +55,8 @@ def objects_stages(settings: Objects, image: Image, team: Team) -> list[Stage]:
 
     return [
         Stage(without_padding),
-        Stage(plan, ordered=True),
+        Stage(plan, Planner(settings, image, team)),
         Stage(look),
-        Stage(decide, ordered=True),
+        Stage(decide, ()),
         Stage(outline),
     ]

@@ -13,7 +13,7 @@ from napari_meanshift.kernels.dissolve import dissolve_small_regions, number_reg
 from napari_meanshift.kernels.grid import Grid
 from napari_meanshift.methods.palette.features import Space, feature_table
 from napari_meanshift.methods.palette.propagation import Classes, ClassFollower, by_class
-from napari_meanshift.methods.sampling import count_valid, sample_pixels
+from napari_meanshift.methods.sampling import sample_pixels
 from napari_meanshift.model.distances import as_value_distance
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
@@ -40,14 +40,15 @@ def palette_stages(settings: Palette, image: Image, _team: Team) -> list[Stage]:
     """Return the stages that turn each Frame of `image` into a Partition."""
     grid = Grid.around(image.shape_of("ZYX"))
     steps = grid.steps()
-    follower = ClassFollower(settings)
 
     def count(frame: Frame) -> _Counted | Partition:
         if frame.valid is not None and not frame.valid.any():
             return Partition.empty(frame)
         return _count_colors(frame, grid, settings)
 
-    def classify(counted: _Counted | Partition) -> tuple[_Counted, Classes] | Partition:
+    def classify(
+        follower: ClassFollower, counted: _Counted | Partition
+    ) -> tuple[_Counted, Classes] | Partition:
         if isinstance(counted, Partition):
             return counted
         return counted, follower.classify(
@@ -59,11 +60,11 @@ def palette_stages(settings: Palette, image: Image, _team: Team) -> list[Stage]:
             return classified
         return _find_regions(*classified, grid, steps)
 
-    return [Stage(count), Stage(classify, ordered=True), Stage(outline)]
+    return [Stage(count), Stage(classify, ClassFollower(settings)), Stage(outline)]
 
 
 def _count_colors(frame: Frame, grid: Grid, settings: Palette) -> _Counted:
-    total = count_valid(frame)
+    total = frame.count_valid
     least, per_root = _NEEDED[settings.detail]
     needed = max(min(max(least, per_root * math.sqrt(total)), _LARGEST_NEEDED_SHARE * total), 1.0)
     min_size = settings.min_size

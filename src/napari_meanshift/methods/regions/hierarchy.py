@@ -7,13 +7,13 @@ import numpy as np
 
 from napari_meanshift.kernels.adjacency import merged_numbers
 from napari_meanshift.methods.regions.merging import Round
-from napari_meanshift.model.partition import MergeTree, Partition, Runs
+from napari_meanshift.model.partition import MergeTree, Partition, Runs, TiledRuns
 from napari_meanshift.model.settings import Regions
 
 DEFAULT_THRESHOLD = 1.0
 
 
-def build_tree(runs: Runs, count: int, rounds: Iterable[Round]) -> MergeTree:
+def build_tree(runs: Runs | TiledRuns, count: int, rounds: Iterable[Round]) -> MergeTree:
     """Record the rounds that merge `count` regions, counting region 0."""
     members, levels = np.arange(count, dtype=np.uint32), np.full(count, -np.inf, np.float32)
     merges, costs = [np.empty((0, 2), np.uint32)], [levels[:0]]
@@ -31,16 +31,18 @@ def build_tree(runs: Runs, count: int, rounds: Iterable[Round]) -> MergeTree:
     return MergeTree(runs, np.concatenate(merges)[order], np.exp(np.concatenate(costs)[order]))
 
 
-def cut_tree(tree: MergeTree, threshold: float | None, n_regions: int | None) -> tuple[Runs, int]:
+def cut_tree(
+    tree: MergeTree, threshold: float | None, n_regions: int | None
+) -> tuple[Runs | TiledRuns, int]:
     """Make the merges that cost less than `threshold`, or those that leave `n_regions`.
 
     Returns the regions and their number.
     """
-    leaves = int(tree.leaves.regions.max())
+    leaves = tree.leaves.highest
     merges = leaves - n_regions if n_regions else int(np.searchsorted(tree.costs, threshold or 0))
     required = int(np.count_nonzero(tree.costs == 0))  # for the minimum size
     numbers, count = merged_numbers(tree.merges[: max(merges, required)], leaves + 1)
-    return Runs(tree.leaves.ends, numbers.take(tree.leaves.regions)), count
+    return tree.leaves.renumbered(numbers), count
 
 
 def cut_partition(

@@ -12,7 +12,7 @@ from napari_meanshift.methods.regions.graph import RegionGraph
 from napari_meanshift.methods.regions.grouping import Grouping, adaptive, components, without_small
 from napari_meanshift.methods.regions.hierarchy import build_tree, cut_partition
 from napari_meanshift.methods.regions.merging import merge_rounds
-from napari_meanshift.methods.smoothing.method import smooth_frame
+from napari_meanshift.methods.smoothing.method import planning_stage, smooth_frame
 from napari_meanshift.methods.smoothing.plan import Defaults, Plan, Planner
 from napari_meanshift.methods.smoothing.planes import load_planes
 from napari_meanshift.model.frames import Frame
@@ -58,7 +58,7 @@ def regions_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
         classes = np.zeros(grouping.highest + 1, np.int32)
         return Partition(frame.time, grouping.runs(), classes, resolved=resolved)
 
-    return [Stage(lambda frame: (frame, planner.plan(frame)), ordered=True), Stage(group)]
+    return [planning_stage(planner), Stage(group)]
 
 
 def _automatic(settings: Regions, image: Image) -> dict[str, Any]:
@@ -96,11 +96,12 @@ def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
         graph = RegionGraph.measure(grouping, planes, cues, sides, space.is_luv)
         return Leaves(frame.time, grouping.runs(), graph, cues.traits, plan.resolved | automatic)
 
-    def plan(frame: Frame) -> tuple[Frame, Plan, Plan]:
+    def plan(planners: tuple[Planner, Planner], frame: Frame) -> tuple[Frame, Plan, Plan]:
+        planner, scaler = planners
         chosen = planner.plan(frame)
         return frame, chosen, chosen if is_automatic else scaler.plan(frame)
 
-    return [Stage(plan, ordered=True), Stage(measure)]
+    return [Stage(plan, (planner, scaler)), Stage(measure)]
 
 
 def _tree_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
@@ -108,13 +109,10 @@ def _tree_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
     if scene == "auto" and (not image.is_color or image.units.get("X")):
         scene = "micrograph"
 
-    def choose_scene(leaves: Leaves) -> Leaves:
-        nonlocal scene
-        if scene == "auto" and len(leaves.graph.pairs):
-            scene = scene_of_color(leaves.traits) if leaves.graph.is_luv else "photograph"
-        return leaves._replace(
-            resolved=leaves.resolved | ({} if scene == "auto" else {"scene": scene})
-        )
+    def choose_scene(chosen: dict[str, str], leaves: Leaves) -> Leaves:
+        if not chosen and len(leaves.graph.pairs):
+            chosen["scene"] = scene_of_color(leaves.traits) if leaves.graph.is_luv else "photograph"
+        return leaves._replace(resolved=leaves.resolved | chosen)
 
     def merge(leaves: Leaves) -> Partition:
         chosen, graph = settings.model_copy(update=leaves.resolved), leaves.graph
@@ -125,4 +123,4 @@ def _tree_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
         tree = build_tree(leaves.runs, len(graph.regions), rounds)
         return cut_partition(leaves.time, tree, settings, leaves.resolved)
 
-    return [Stage(choose_scene, ordered=True), Stage(merge)]
+    return [Stage(choose_scene, {} if scene == "auto" else {"scene": scene}), Stage(merge)]

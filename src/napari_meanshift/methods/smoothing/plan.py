@@ -7,12 +7,13 @@ import numpy as np
 
 from napari_meanshift.kernels.color import linear_light, luv_of_pixels
 from napari_meanshift.kernels.window import Window
-from napari_meanshift.methods.sampling import channel_statistics, count_valid, sample_pixels
+from napari_meanshift.methods.sampling import channel_statistics, sample_pixels
 from napari_meanshift.methods.smoothing.planes import ValueSpace
 from napari_meanshift.methods.smoothing.sweeps import window_of
 from napari_meanshift.model.distances import as_value_distance, per_channel
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.settings import Smoothing
 
 _COLOR_SAMPLE = 2048
@@ -61,10 +62,10 @@ class Planner:
             None if given is None else per_channel(given, self._channels, "range_bandwidth")
         )
 
-    def plan(self, frame: Frame) -> Plan:
+    def plan(self, frame: Frame | Mosaic) -> Plan:
         """Take the next frame."""
         origin = np.zeros(self._channels)
-        if count_valid(frame) > 0:
+        if frame.count_valid > 0:
             if frame.white is None:
                 # Values near zero keep their precision in float32, whatever the offset.
                 origin = np.quantile(_sample(frame, 64), 0.5, axis=0, method="lower").astype(
@@ -78,7 +79,7 @@ class Planner:
             self._window, ValueSpace(origin, bandwidths, self._is_luv), dict(self._resolved)
         )
 
-    def _estimate(self, frame: Frame) -> np.ndarray:
+    def _estimate(self, frame: Frame | Mosaic) -> np.ndarray:
         statistics = channel_statistics(frame)
         deviation, noise = statistics.deviation, statistics.noise
         extremes = statistics.greatest - statistics.least
@@ -103,12 +104,11 @@ class Planner:
         return np.asarray(wanted * (1 if self._settings.kernel == "normal" else _FLAT_KERNEL_WIDTH))
 
 
-def _sample(frame: Frame, count: int) -> np.ndarray:
-    rows = frame.values.reshape(-1, frame.values.shape[-1])
-    return rows.take(sample_pixels(frame, count, (0,)), axis=0)
+def _sample(frame: Frame | Mosaic, count: int) -> np.ndarray:
+    return frame.values_at(sample_pixels(frame, count, (0,)))
 
 
-def _luv_sample(frame: Frame) -> np.ndarray:
+def _luv_sample(frame: Frame | Mosaic) -> np.ndarray:
     rgb = np.clip(_sample(frame, _COLOR_SAMPLE) * (255 / (frame.white or 1)), 0, 255).round()
     rgb = rgb.astype(np.uint8)
     rgb.flags.writeable = False

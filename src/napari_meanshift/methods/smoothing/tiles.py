@@ -1,0 +1,100 @@
+"""Filters a large frame tile by tile, with the very same values as if it were whole.
+
+A box is filtered with a halo whose cut sides hold NaN. A pixel whose window holds a NaN becomes one
+and stops, so NaN marks all that a cut has touched. Where that reaches the box, the halo is widened.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from napari_meanshift.execution.team import Team
+from napari_meanshift.kernels.lanes import WIDTH
+from napari_meanshift.kernels.planes import Layout
+from napari_meanshift.kernels.window import ABSENT
+from napari_meanshift.methods.smoothing.plan import Plan
+from napari_meanshift.methods.smoothing.planes import Planes, load_planes
+from napari_meanshift.methods.smoothing.sweeps import run_filter
+from napari_meanshift.model.mosaic import Mosaic
+from napari_meanshift.model.settings import Smoothing
+from napari_meanshift.model.shelf import TiledArray
+from napari_meanshift.model.tiling import Box, triple
+
+# How many windows deep a cut is usually felt, in a plane and in a volume.
+_USUAL_DEPTH = {"cms": (20, 9), "cmms": (4, 3)}
+_OVERREAD = (0, 1, WIDTH)  # vectors run this far past a row or plane, into the start of the next
+_CELL = 64  # touched pixels this near each other are filtered again together
+
+
+def obstacle_to_tiles(settings: Smoothing) -> str | None:
+    """Say why the filter needs a whole frame, if it does."""
+    if settings.variant == "fhms":
+        return 'variant="fhms" lets pixels travel any distance. Use "cms" or "cmms".'
+    return None
+
+
+def planes_of(features: np.ndarray) -> Planes:
+    """Lay out ZYXC features, with no room for windows."""
+    layout = Layout.around(features.shape, (0, 0, 0))
+    planes = Planes(np.full(layout.size, ABSENT), layout)
+    planes.pixels[...] = features
+    return planes
+
+
+class TiledFilter(NamedTuple):
+    """The filter of one large frame, which is run on the boxes that are asked for."""
+
+    mosaic: Mosaic
+    plan: Plan
+    settings: Smoothing
+
+    def features(self, box: Box, team: Team) -> np.ndarray:
+        """Return a box's filtered ZYXC values, in bandwidths and ABSENT where masked."""
+        usual = _USUAL_DEPTH[self.settings.variant][self.mosaic.shape[0] > 1]
+        depth = min(usual, self.settings.max_iterations)
+        return self._widening(box, np.multiply(self.plan.window.reach, depth), team)
+
+    def shelved(self, name: str, team: Team) -> TiledArray:
+        """Put the `features` of all tiles on the scratch shelf."""
+        mosaic, array = self.mosaic, self.mosaic.new_array(name)
+        if array.shelf.in_memory:  # there is room to do without halos
+            whole = self._attempt(Box.of(mosaic.shape), team)
+            for tile in mosaic.tiling.tiles:
+                array.put(tile, whole[mosaic.tiling.box(tile).slices])
+        else:
+            list(team.spread(partial(self._shelve, array), mosaic.tiling.tiles, array.shelf, name))
+        return array
+
+    def _shelve(self, array: TiledArray, tile: int, team: Team) -> None:
+        array.put(tile, self.features(array.tiling.box(tile), team))
+
+    def _widening(self, box: Box, halo: np.ndarray, team: Team) -> np.ndarray:
+        outer = box.grown(triple(halo + _OVERREAD + 1), self.mosaic.shape)
+        features = self._attempt(outer, team)[box.inside(outer)]
+        for touched in _clusters(np.isnan(features).any(axis=-1), box):
+            features[touched.inside(box)] = self._widening(touched, halo * 3 // 2 + 1, team)
+        return features
+
+    def _attempt(self, box: Box, team: Team) -> np.ndarray:
+        window = self.plan.window
+        planes = load_planes(self.mosaic.read(box), self.plan.space, window.reach, team)
+        for axis, length in enumerate(self.mosaic.shape):
+            layers = np.moveaxis(planes.pixels, axis, 0)
+            if box.high[axis] < length:
+                layers[-1] = np.nan
+            if box.low[axis] > 0:
+                layers[: _OVERREAD[axis]], layers[_OVERREAD[axis]] = ABSENT, np.nan
+        return run_filter(planes, window, self.settings, team).pixels
+
+
+def _clusters(marked: np.ndarray, box: Box) -> list[Box]:
+    """Cover the `marked` pixels of a box with a few smaller boxes."""
+    places = np.argwhere(marked)
+    cells = np.zeros(-(-np.array(box.shape) // _CELL), bool)
+    cells[tuple(places.T // _CELL)] = True
+    groups, count = ndimage.label(cells)
+    group = groups[tuple(places.T // _CELL)]
+    members = (places[group == number] + box.low for number in range(1, count + 1))
+    return [Box(triple(own.min(axis=0)), triple(own.max(axis=0) + 1)) for own in members]

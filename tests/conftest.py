@@ -1,0 +1,14 @@
+import pytest
+
+from napari_meanshift.model import tiling
+
+
+@pytest.fixture
+def tiles_of(monkeypatch):
+    """Give a function that makes frames of more than so many pixels large, with tiles that size."""
+
+    def shrink(pixels):
+        monkeypatch.setattr(tiling, "WHOLE_PIXELS", pixels)
+        monkeypatch.setattr(tiling, "TILE_PIXELS", pixels)
+
+    return shrink
