@@ -1,7 +1,13 @@
+import pickle
+
 import numpy as np
 import pytest
 
 import napari_meanshift as ms
+from napari_meanshift.api.labelling import linking_stage
+from napari_meanshift.execution.team import Team
+from napari_meanshift.methods.objects.method import objects_stages
+from napari_meanshift.model.frames import FrameSource
 from napari_meanshift.samples import simulate_cells
 from scenes import Field, count, draw, expose, matches
 
@@ -96,3 +102,20 @@ def test_streams_and_threads_give_the_same_result():
     np.testing.assert_array_equal([frame.labels for frame in frames], whole.labels)
     assert {k: v for frame in frames for k, v in frame.lineage.items()} == whole.lineage != {}
     assert set(frames[7].table["frame"]) == {7}
+
+
+def test_what_the_stages_remember_and_pass_on_survives_pickling():
+    stack, _ = film([[(40, 100 - gap / 2), (40, 100 + gap / 2)] for gap in (30, 22, 14, 10)])
+    image, settings = ms.Image(stack, "TYX"), ms.Objects()
+    with Team(1, image, len(stack)) as team:
+        stages = [*objects_stages(settings, image, team), linking_stage(image, settings, team)]
+        for time, expected in enumerate(run(stack).labels):
+            item = FrameSource(image).read(time)
+            for number, stage in enumerate(stages):
+                sent = pickle.dumps(item)
+                item, state = pickle.loads(pickle.dumps((stage.apply(item), stage.state)))
+                stages[number] = stage._replace(state=state)
+                assert b"Image" not in sent + pickle.dumps(state)
+            ends, regions = item.partition.runs
+            labels = np.repeat(item.ids[regions], np.diff(ends.astype(int), prepend=0))
+            np.testing.assert_array_equal(labels, expected.ravel())

@@ -1,6 +1,7 @@
 """Finds objects of one diameter and polarity, frame after frame."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Runs
 from napari_meanshift.model.settings import Objects, Smoothing
+from napari_meanshift.model.tiling import Triple, triple
 
 # Lengths are in diameters.
 _BLOCKS_ACROSS = 16
@@ -54,25 +56,50 @@ class Found(NamedTuple):
     edges: np.ndarray
 
 
-class Finder:
+class Search(NamedTuple):
+    """What the data and the settings fix, whatever the diameter and polarity."""
+
+    shape: Triple
+    voxel_shape: tuple[float, float, float]
+    channels: list[int]
+    noise: float | None
+    strictness: float
+
+    @classmethod
+    def of(cls, settings: Objects, image: Image) -> "Search":
+        """Check the settings against an image."""
+        channels = channel_indices(settings.channels, image)
+        strictness = _STRICTNESS_RANGE ** (0.5 - settings.sensitivity)
+        shape = triple(image.shape_of("ZYX"))
+        return cls(shape, image.voxel_shape, channels, settings.noise, strictness)
+
+
+@dataclass
+class Memory:
+    """The last objects seen, who found them, and the typical one's step in the data's units."""
+
+    finder: "Finder | None" = None
+    cells: Cells | None = None
+    brightness: float = 0.0
+
+
+class Finder(NamedTuple):
     """Three steps for each frame, of which only `decide` must see the frames in order."""
 
-    def __init__(
-        self, diameter: float, sign: int, settings: Objects, image: Image, team: Team
-    ) -> None:
-        self.diameter, self.sign = diameter, sign
-        self._shape = image.size("Z"), image.size("Y"), image.size("X")
-        steps = tuple(side / diameter for side in image.voxel_shape)
-        self.lattice = Lattice.over(self._shape, steps, _BLOCKS_ACROSS)
-        self._channels = channel_indices(settings.channels, image)
-        self._noise, self._team = settings.noise, team
-        self._strictness = _STRICTNESS_RANGE ** (0.5 - settings.sensitivity)
-        self._before: Cells | None = None
-        self._brightness = 0.0  # of the typical object before, in the units of the data
+    search: Search
+    lattice: Lattice
+    diameter: float
+    sign: int
 
-    def look(self, frame: Frame) -> Candidates:
+    @classmethod
+    def of(cls, search: Search, diameter: float, sign: int) -> "Finder":
+        """Choose the blocks that suit a diameter."""
+        steps = tuple(side / diameter for side in search.voxel_shape)
+        return cls(search, Lattice.over(search.shape, steps, _BLOCKS_ACROSS), diameter, sign)
+
+    def look(self, frame: Frame, team: Team) -> Candidates:
         """Flatten and smooth a frame, and divide its foreground among modes."""
-        lattice, signal = self.lattice, signal_of(frame, self._channels, self.sign)
+        lattice, signal = self.lattice, signal_of(frame, self.search.channels, self.sign)
         values, valid, _ = reduced(signal, lattice)
         gain = 1 / math.sqrt(math.prod(lattice.factors))  # of white noise, by averaging blocks
         unfiltered, noise = contrast_of(
@@ -80,30 +107,34 @@ class Finder:
             valid,
             lattice,
             _ROUNDING * signal.quantum * gain,
-            None if self._noise is None else self._noise * gain,
+            None if self.search.noise is None else self.search.noise * gain,
         )
-        heights = self._filtered(unfiltered)
-        foreground = find_foreground(heights, valid, lattice, self._strictness**0.5, noise.glowing)
-        self._team.check()
+        heights = self._filtered(unfiltered, team)
+        foreground = find_foreground(
+            heights, valid, lattice, self.search.strictness**0.5, noise.glowing
+        )
+        team.check()
         basins = find_basins(heights, foreground, lattice)
         return Candidates(heights, unfiltered, basins, Noise(noise.deviation / gain, noise.grain))
 
-    def decide(self, candidates: Candidates) -> Found:
+    def decide(self, candidates: Candidates, memory: Memory) -> Found:
         """Form the next frame's objects, with those of the last in mind."""
+        if memory.finder != self:
+            memory.finder, memory.cells, memory.brightness = self, None, 0.0
         heights, unfiltered, basins, noise = candidates
-        cells = join_basins(basins, self.lattice, self._before)
+        cells = join_basins(basins, self.lattice, memory.cells)
         measures = measure(cells, basins.inside, heights, unfiltered, noise.grain)
-        demands = np.full(len(cells.moments), self._strictness)
-        if self._before is not None:
-            demands[self._before.at(cells.moments) > 0] /= _BENEFIT
-        expected = _FADING * self._brightness / (noise.deviation or 1)
+        demands = np.full(len(cells.moments), self.search.strictness)
+        if memory.cells is not None:
+            demands[memory.cells.at(cells.moments) > 0] /= _BENEFIT
+        expected = _FADING * memory.brightness / (noise.deviation or 1)
         chosen, typical = select(cells, measures, self.lattice, demands, expected)
 
         kept = np.append(0, np.flatnonzero(chosen))
         numbers = (np.cumsum(chosen) * chosen).astype(np.int32)
         cells = Cells(numbers.take(cells.labels), cells.moments[kept], cells.established[kept])
         if len(kept) > 1:
-            self._before, self._brightness = cells, max(typical, expected) * noise.deviation
+            memory.cells, memory.brightness = cells, max(typical, expected) * noise.deviation
         measures = Measures(*(column[kept] for column in measures))
         return Found(candidates, cells, measures, measures.edges(typical, noise.glowing))
 
@@ -123,15 +154,15 @@ class Finder:
         """Trace each object at its own edge level, at full size."""
         counted = np.empty(0, bool) if valid is None else valid.ravel()
         coarse = found.cells.labels, self.margins(found), self.lattice.factors
-        return Runs(*enlarge_labels(*coarse, self._shape, counted))
+        return Runs(*enlarge_labels(*coarse, self.search.shape, counted))
 
-    def _filtered(self, heights: np.ndarray) -> np.ndarray:
+    def _filtered(self, heights: np.ndarray, team: Team) -> np.ndarray:
         """Apply the mean-shift filter, which averages noise away but keeps every strong edge."""
         bandwidths = tuple(max(_SPATIAL_BANDWIDTH / step, 1e-3) for step in self.lattice.steps)
         window = window_of(_FILTER, bandwidths, heights.shape)
         space = ValueSpace(np.zeros(1), np.full(1, _RANGE_BANDWIDTH), is_luv=False)
         values = heights[..., np.newaxis]
         values.flags.writeable = False
-        planes = load_planes(Frame(0, values, None, None), space, window.reach, self._team)
-        filtered = run_filter(planes, window, _FILTER, self._team).pixels[..., 0]
+        planes = load_planes(Frame(0, values, None, None), space, window.reach, team)
+        filtered = run_filter(planes, window, _FILTER, team).pixels[..., 0]
         return np.ascontiguousarray(filtered * _RANGE_BANDWIDTH)

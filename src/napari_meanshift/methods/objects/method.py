@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
-from napari_meanshift.methods.objects.finder import Candidates, Finder, Found
+from napari_meanshift.methods.objects.finder import Candidates, Finder, Found, Memory
 from napari_meanshift.methods.objects.padding import without_padding
 from napari_meanshift.methods.objects.planner import Planner
 from napari_meanshift.model.frames import Frame
@@ -29,17 +29,17 @@ def objects_stages(settings: Objects, image: Image, team: Team) -> list[Stage]:
 
     def plan(planner: Planner, frame: Frame) -> _Work:
         is_masked = frame.valid is not None and not frame.valid.any()
-        return _Work(frame, None if is_masked else planner.plan(frame))
+        return _Work(frame, None if is_masked else planner.plan(frame, team))
 
     def look(work: _Work) -> _Work:
         if work.finder is None:
             return work
-        return work._replace(candidates=work.finder.look(work.frame))
+        return work._replace(candidates=work.finder.look(work.frame, team))
 
-    def decide(_: object, work: _Work) -> _Work:
+    def decide(memory: Memory, work: _Work) -> _Work:
         if work.finder is None or work.candidates is None:
             return work
-        return work._replace(found=work.finder.decide(work.candidates))
+        return work._replace(found=work.finder.decide(work.candidates, memory))
 
     def outline(work: _Work) -> Partition:
         frame, finder, _, found = work
@@ -55,8 +55,8 @@ def objects_stages(settings: Objects, image: Image, team: Team) -> list[Stage]:
 
     return [
         Stage(without_padding),
-        Stage(plan, Planner(settings, image, team)),
+        Stage(plan, Planner(settings, image)),
         Stage(look),
-        Stage(decide, ()),
+        Stage(decide, Memory()),
         Stage(outline),
     ]

@@ -7,8 +7,8 @@ import numpy as np
 
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.moments import ellipsoids, misfits, region_moments
-from napari_meanshift.methods.objects.finder import Finder
-from napari_meanshift.methods.objects.signal import channel_indices, signal_of
+from napari_meanshift.methods.objects.finder import Finder, Memory, Search
+from napari_meanshift.methods.objects.signal import signal_of
 from napari_meanshift.methods.objects.survey import SMALLEST_DIAMETER, survey
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
@@ -43,9 +43,8 @@ class _Trial(NamedTuple):
 class Planner:
     """Takes what is automatic from the first frame that has several objects, and keeps it."""
 
-    def __init__(self, settings: Objects, image: Image, team: Team) -> None:
-        self._context, self._team = (settings, image, team), team
-        self._channels = channel_indices(settings.channels, image)
+    def __init__(self, settings: Objects, image: Image) -> None:
+        self._search = Search.of(settings, image)
         self._signs, self._voxel_shape = _SIGNS[settings.polarity], image.voxel_shape
         self._width = min(image.size("Y") * image.voxel_shape[1], image.size("X"))
         self._diameter = None if settings.diameter is None else image.in_pixels(settings.diameter)
@@ -53,53 +52,53 @@ class Planner:
         self._merit, self._provisional_for = 0.0, 0
         self._is_final = self._diameter is not None and len(self._signs) == 1
         if self._diameter is not None and self._is_final:
-            self._finder = Finder(self._diameter, self._signs[0], *self._context)
+            self._finder = Finder.of(self._search, self._diameter, self._signs[0])
 
-    def plan(self, frame: Frame) -> Finder | None:
+    def plan(self, frame: Frame, team: Team) -> Finder | None:
         """Take the next frame. None means that no object has been seen yet."""
         # One or two objects may be debris, or cells that have only begun to enter.
         self._provisional_for += self._finder is not None
         if self._is_final or (self._provisional_for > _PATIENCE and frame.time % _PATIENCE):
             return self._finder
-        best, old = self._estimate(frame), self._finder
+        best, old = self._estimate(frame, team), self._finder
         if best.merit > _BETTER * self._merit:
             diameter = self._diameter or best.diameter
             if old is None or old.sign != best.sign or not _alike(old.diameter, diameter, _BETTER):
-                self._finder = Finder(diameter, best.sign, *self._context)
+                self._finder = Finder.of(self._search, diameter, best.sign)
             self._merit = best.merit
         self._is_final = best.objects >= _SEVERAL
         return self._finder
 
-    def _estimate(self, frame: Frame) -> _Trial:
+    def _estimate(self, frame: Frame, team: Team) -> _Trial:
         if self._diameter is not None:
-            return max(self._try(frame, self._diameter, sign) for sign in self._signs)
-        signals = {sign: signal_of(frame, self._channels, sign) for sign in self._signs}
+            return max(self._try(frame, team, self._diameter, sign) for sign in self._signs)
+        signals = {sign: signal_of(frame, self._search.channels, sign) for sign in self._signs}
         best = _Trial(0, 0, 0)
-        for diameter, sign in survey(signals, self._voxel_shape, self._team):
-            trial = self._settle(frame, diameter, sign)
+        for diameter, sign in survey(signals, self._voxel_shape, team):
+            trial = self._settle(frame, team, diameter, sign)
             if trial.objects < _SEVERAL:  # the round shape may be a colony with no single cell
-                cells = self._settle(frame, diameter / _COLONY, sign)
+                cells = self._settle(frame, team, diameter / _COLONY, sign)
                 if cells.objects >= _SEVERAL and cells.merit > _BETTER * trial.merit:
                     trial = cells
             best = _preferred(best, trial)
         if best.misfit > _LUMPY:
-            best = _preferred(best, self._settle(frame, best.diameter / 2, best.sign))
+            best = _preferred(best, self._settle(frame, team, best.diameter / 2, best.sign))
         return best
 
-    def _settle(self, frame: Frame, guess: float, sign: int) -> _Trial:
+    def _settle(self, frame: Frame, team: Team, guess: float, sign: int) -> _Trial:
         """Try the diameter that each trial measures. If that runs away, the guess stands."""
         diameter = guess = max(round(guess, 1), SMALLEST_DIAMETER)
         trials = []
         for _ in range(_ROUNDS):
-            trials.append(self._try(frame, diameter, sign))
+            trials.append(self._try(frame, team, diameter, sign))
             if _alike(trials[-1].diameter, diameter, _SETTLED):
                 return trials[-1]
             diameter = trials[-1].diameter
         return trials[-1] if diameter < guess else trials[0]._replace(diameter=guess)
 
-    def _try(self, frame: Frame, diameter: float, sign: int) -> _Trial:
-        finder = Finder(diameter, sign, *self._context)
-        found, lattice = finder.decide(finder.look(frame)), finder.lattice
+    def _try(self, frame: Frame, team: Team, diameter: float, sign: int) -> _Trial:
+        finder = Finder.of(self._search, diameter, sign)
+        found, lattice = finder.decide(finder.look(frame, team), Memory()), finder.lattice
         outlined = found.cells.labels * (finder.margins(found) > 0)
         moments, _ = region_moments(outlined, len(found.cells.moments))
         present = moments[:, 0] > 0
