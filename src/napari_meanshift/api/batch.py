@@ -13,7 +13,12 @@ from typing import Any, Literal, NamedTuple
 from napari_meanshift.api.contents import content_of_run
 from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.saving import write
-from napari_meanshift.execution.resources import resolve_workers
+from napari_meanshift.execution.resources import (
+    Backend,
+    CardFullError,
+    check_backend,
+    resolve_workers,
+)
 from napari_meanshift.io.batch_paths import input_files, output_stems
 from napari_meanshift.io.errors import ReadError, WriteError
 from napari_meanshift.io.read import open_series, read
@@ -52,6 +57,7 @@ def run_batch(
     level: int = 0,
     rgb: bool | None = None,
     workers: int | None = None,
+    backend: Backend = "auto",
     overwrite: bool = False,
     skip_done: bool = False,
     output_is_folder: bool = True,
@@ -75,7 +81,7 @@ def run_batch(
         As for `Segmentation.save`. By default "meanshift", or for smoothing "ome-tiff".
     axes, series, level, rgb
         As for `read`, for every input.
-    spacing, mask, workers
+    spacing, mask, workers, backend
         As for `segment`. The mask may also be a path.
     overwrite, skip_done
         What to do where an output exists. With neither, that input fails. A ``.meanshift.tif``
@@ -94,6 +100,7 @@ def run_batch(
 
     """
     saved = settings if isinstance(settings, SavedSettings) else SavedSettings(settings)
+    check_backend(backend, saved.settings)
     sources = [Path(source).expanduser() for source in inputs]
     output = Path(output).expanduser()
     is_labels = type(saved.settings) is not Smoothing
@@ -116,7 +123,8 @@ def run_batch(
                 return Outcome(source, target, "skipped", f"Skipped {source}: {target} is done.")
             if not overwrite:
                 raise WriteError(f"{target} has other settings, or is damaged. Add --overwrite.")
-        content = content_of_run(opener.open(source), saved.settings, mask, workers, on_frame)
+        image = opener.open(source)
+        content = content_of_run(image, saved.settings, mask, workers, on_frame, backend)
         write(content, target, kind.name, overwrite)
         seconds = time.perf_counter() - started
         return Outcome(source, target, "done", f"Wrote {target} in {seconds:.1f} s.")
@@ -204,7 +212,9 @@ def _has_settings(path: Path, settings: Settings) -> bool:
 def _explain(source: Path, error: Exception) -> str:
     if isinstance(error, ReadError):
         return str(error)
-    if isinstance(error, MemoryError):
+    if isinstance(error, CardFullError):
+        cause = str(error)
+    elif isinstance(error, MemoryError):
         cause = "There is not enough memory. Use fewer workers, or a coarser level."
     elif isinstance(error, ValueError | TypeError | OSError):
         cause = str(error)

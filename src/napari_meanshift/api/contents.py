@@ -11,6 +11,7 @@ from napari_meanshift.api.frame_loop import Progress, finished_frames
 from napari_meanshift.api.labelling import Linked, linking_stage
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.execution.pipeline import Stage
+from napari_meanshift.execution.resources import Backend
 from napari_meanshift.execution.team import Team
 from napari_meanshift.io.writers.content import LABEL_DTYPE, Content, Moment, Regions, check_ids
 from napari_meanshift.kernels.runs import paint_runs
@@ -67,6 +68,7 @@ def content_of_run(
     mask: Any = None,
     workers: int | None = None,
     progress: Progress | None = None,
+    backend: Backend = "auto",
 ) -> Content:
     """Describe a run of which only a few frames are ever in memory."""
     held = _HeldFrames(image)
@@ -84,7 +86,7 @@ def content_of_run(
             return [*making(content, team), Stage(finish)]
 
         tiled = is_labels and works_in_tiles(settings, image)
-        return finished_frames(image, mask, stages, workers, progress, tiled=tiled)
+        return finished_frames(image, mask, stages, workers, progress, backend=backend, tiled=tiled)
 
     has_intensities, gap = not isinstance(settings, Tracking), getattr(settings, "max_gap", 0)
     content = Content(image, settings, each, is_labels, has_intensities, longest_gap=gap)

@@ -59,7 +59,7 @@ def segment(
     workers
         Threads to use. The result does not depend on it.
     backend
-        "auto" or "cpu".
+        Where the mean-shift filter runs: "cpu", or "cuda" for an NVIDIA card. "auto" is the CPU.
     progress
         Called often as ``progress(frames_done, frames)`` in the calling thread. Raise in it to
         stop the run.
@@ -83,7 +83,8 @@ def segment(
     [1, 2]
 
     """
-    check_backend(backend)
+    method_for(method)
+    check_backend(backend, method)
     return Segmenter(as_image(data, axes, spacing), method, frames, out).run(
         mask, workers, progress, backend
     )
@@ -169,8 +170,8 @@ def segment_frames(
         One for each frame. Ids and class numbers carry on from frame to frame.
 
     """
-    check_backend(backend)
     method_for(method)
+    check_backend(backend, method)
     return _stream(_still_images(frames, axes, spacing), method, mask, workers, backend)
 
 

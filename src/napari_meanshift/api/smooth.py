@@ -64,10 +64,10 @@ def smooth(
     [[1.0, 1.0, 101.0, 101.0]]
 
     """
-    check_backend(backend)
     settings = Smoothing() if method is None else method
     if not isinstance(settings, Smoothing):
         raise TypeError(f"method must be settings such as ms.Smoothing(), not {method!r}.")
+    check_backend(backend, settings)
     image, mask = select_frames(as_image(data, axes, spacing), mask, frames)
     output = Output(image, image.axes, np.float32, out)
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
@@ -66,6 +66,10 @@ class Job:
     workers: Annotated[
         int | None, Option(min=1, help="Threads to use. By default, one for each processor.")
     ] = None
+    backend: Annotated[
+        Literal["auto", "cpu", "cuda"],
+        Option(help="Where the mean-shift filter runs. auto is the CPU; cuda is an NVIDIA card."),
+    ] = "auto"
     overwrite: Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")] = False
     skip_done: Annotated[
         bool, Option("--skip-done", help="Skip the inputs whose output exists.")

@@ -2,12 +2,14 @@
 
 import math
 from numbers import Integral
-from typing import Literal
+from typing import Literal, get_args
 
 import numba
 import numpy as np
 
+from napari_meanshift.execution.cuda_check import missing_for_cuda
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.settings import Objects, Smoothing
 
 Backend = Literal["auto", "cpu", "cuda"]
 
@@ -15,12 +17,27 @@ _MOST_FRAMES_AT_ONCE = 8  # beyond this the ordered stages are the limit
 _MOST_VALUES_AT_ONCE = 100_000_000
 
 
-def check_backend(backend: str) -> None:
-    """Refuse a back end that cannot run."""
-    if backend == "cuda":
-        raise ValueError('There is no CUDA back end for this method. Use backend="cpu".')
-    if backend not in ("auto", "cpu"):
+class CardFullError(MemoryError):
+    """Some work needs more memory than the CUDA card has."""
+
+
+def check_backend(backend: str, settings: object) -> None:
+    """Refuse a back end that cannot run these settings, or cannot run here."""
+    if backend not in get_args(Backend):
         raise ValueError(f'backend must be "auto", "cpu" or "cuda", not {backend!r}.')
+    if backend != "cuda":
+        return
+    if not isinstance(settings, Smoothing | Objects):
+        raise ValueError(
+            f'backend="cuda" runs the mean-shift filter, which {type(settings).__name__} does not '
+            'use. Use backend="cpu".'
+        )
+    if isinstance(settings, Smoothing) and settings.variant == "fhms":
+        raise ValueError(
+            'backend="cuda" runs the variants "cms" and "cmms". For "fhms", use backend="cpu".'
+        )
+    if missing := missing_for_cuda():
+        raise ValueError(f'backend="cuda" cannot run here. {" ".join(missing)}')
 
 
 def resolve_workers(workers: int | None) -> int:

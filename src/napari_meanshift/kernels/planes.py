@@ -62,6 +62,27 @@ def line_start(layout: Layout, line: int) -> int:
     return layout.origin + line // layout.height * layout.plane + line % layout.height * layout.row
 
 
+@inline
+def feature_of(value: float, origin: float, scale: float) -> np.float32:
+    """Scale a value, and keep it well clear of ABSENT."""
+    return max(min(f32((value - origin) * scale), _LARGEST), -_LARGEST)
+
+
+@inline
+def value_of(feature: np.float32, origin: float, unit: float) -> np.float32:
+    """Undo `feature_of`, where `unit` is one over the scale."""
+    return f32(feature * unit + origin)
+
+
+@inline
+def light_at(light: np.ndarray, position: np.float32) -> np.float32:
+    """Interpolate in the table of linear `light`, which has an entry to spare beyond white."""
+    position = min(position, f32(len(light) - 2)) if position > f32(0) else f32(0)
+    below = np.uint32(position)
+    low, high = light[below], light[below + unsigned(1)]
+    return low + (high - low) * (position - f32(below))
+
+
 @kernel
 def load_lines(
     values: np.ndarray,
@@ -81,8 +102,7 @@ def load_lines(
                 scale[channel],
             )
             for x in range(layout.width):
-                value = f32((values[line, x, channel] - zero) * factor)
-                row[x] = max(min(value, _LARGEST), -_LARGEST)
+                row[x] = feature_of(values[line, x, channel], zero, factor)
 
 
 @kernel
@@ -90,16 +110,12 @@ def lines_to_luv(
     light: np.ndarray, scale: np.ndarray, layout: Layout, lines: tuple[int, int], planes: np.ndarray
 ) -> None:
     """Turn positions in the table of linear `light` into Luv times `scale`."""
-    top = f32(len(light) - 2)
     for line in range(lines[0], lines[1]):
         start = line_start(layout, line)
         for channel in range(3):
             row = planes[start + channel * layout.channel :]
             for x in range(layout.width):
-                position = min(row[x], top) if row[x] > 0 else f32(0)
-                below = np.uint32(position)
-                low, high = light[below], light[below + unsigned(1)]
-                row[x] = low + (high - low) * (position - f32(below))
+                row[x] = light_at(light, row[x])
         first = planes[start : start + layout.width]
         luv_from_linear(
             first, planes[start + layout.channel :], planes[start + 2 * layout.channel :]
@@ -131,7 +147,7 @@ def unload_lines(
                 unit[channel],
             )
             for x in range(layout.width):
-                rows[channel, x] = row[x] * factor + zero
+                rows[channel, x] = value_of(row[x], zero, factor)
         if white > 0:
             srgb_from_luv(rows[0], rows[1], rows[2], f32(white))
         for channel in range(len(unit)):

@@ -1,8 +1,9 @@
-"""The mathematics of one mean-shift step, shared by every variant, kernel and traversal.
+"""The mathematics of one mean-shift step, shared by every variant, kernel, traversal and back end.
 
 Values and positions are in bandwidths. A comparison point counts where d2 <= the kernel's support.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,11 @@ NORMAL_CURVE = _normal_curve()
 Curve = tuple[np.float32, ...] | None
 
 
+def curve_of(kernel: str) -> Curve:
+    """Return what `pull` takes for the kernel of that name."""
+    return NORMAL_CURVE if kernel == "normal" else None
+
+
 class Window(NamedTuple):
     """The reach of a step. `bandwidths` and `reach` are in pixels, along Z, Y and X."""
 
@@ -36,6 +42,16 @@ class Window(NamedTuple):
     reach: tuple[int, int, int]
     support: np.float32
     squared_tolerance: np.float32
+
+    def pixels(self) -> int:
+        """Count the pixels in reach."""
+        return math.prod(2 * reach + 1 for reach in self.reach)
+
+
+@inline
+def add_weighted(sums: Lanes, weights: Lanes, gaps: Lanes) -> Lanes:
+    """Add each channel's weighted gaps to its sums."""
+    return sums + weights * gaps
 
 
 @inline
@@ -52,7 +68,7 @@ def pull(gaps: Lanes, used: Lanes, room: Lanes, curve: Curve, sums: Lanes) -> tu
         left = room - squares
         root = (((left + curve[0]) * left + curve[1]) * left + curve[2]) * left + curve[3]
         weights = where_at_most(0, left, (root * root) * (root * root), 0)
-    return weights, sums + weights * gaps
+    return weights, add_weighted(sums, weights, gaps)
 
 
 @inline

@@ -54,6 +54,28 @@ class Mosaic:
     counts: np.ndarray
     extremes: np.ndarray
 
+    @classmethod
+    def of(cls, frame: Frame) -> "Mosaic":
+        """View a frame as a mosaic of one tile."""
+        tiling, shelves = Tiling(frame.shape, frame.shape), Shelves.in_memory()
+
+        def shelved(name: str, pixels: np.ndarray) -> TiledArray:
+            array = TiledArray(shelves.scratch, name, tiling)
+            array.put(0, pixels)
+            return array
+
+        return cls(
+            frame.time,
+            frame.white,
+            tiling,
+            shelves,
+            shelved("values", frame.values),
+            None if frame.valid is None else shelved("valid", frame.valid),
+            None if frame.alpha is None else shelved("alpha", frame.alpha),
+            np.array([frame.count_valid]),
+            frame.extremes,
+        )
+
     def read(self, box: Box) -> Frame:
         """Assemble any box as a frame of its own."""
         valid = None if self.valid is None else self.valid.read(box)

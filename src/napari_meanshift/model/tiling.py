@@ -51,6 +51,12 @@ class Box(NamedTuple):
         wider = Box(triple(np.subtract(self.low, halo)), triple(np.add(self.high, halo)))
         return wider.overlap(Box.of(shape))
 
+    def halves(self, axis: int) -> tuple["Box", "Box"]:
+        """Cut it in two along Z (0), Y (1) or X (2)."""
+        first_high, second_low = list(self.high), list(self.low)
+        first_high[axis] = second_low[axis] = (self.low[axis] + self.high[axis]) // 2
+        return Box(self.low, triple(first_high)), Box(triple(second_low), self.high)
+
 
 class Tiling(NamedTuple):
     """A ZYX `shape` cut into tiles with the given `sides`, which are numbered in scan order."""

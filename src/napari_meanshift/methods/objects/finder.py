@@ -17,8 +17,10 @@ from napari_meanshift.methods.objects.noise import Noise
 from napari_meanshift.methods.objects.selection import Measures, measure, select
 from napari_meanshift.methods.objects.signal import channel_indices, reduced, signal_of
 from napari_meanshift.methods.objects.splitting import Basins, Cells, find_basins, join_basins
-from napari_meanshift.methods.smoothing.planes import ValueSpace, load_planes
-from napari_meanshift.methods.smoothing.sweeps import run_filter, window_of
+from napari_meanshift.methods.smoothing.method import smooth_frame
+from napari_meanshift.methods.smoothing.plan import Plan
+from napari_meanshift.methods.smoothing.planes import ValueSpace
+from napari_meanshift.methods.smoothing.sweeps import window_of
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Runs
@@ -163,6 +165,5 @@ class Finder(NamedTuple):
         space = ValueSpace(np.zeros(1), np.full(1, _RANGE_BANDWIDTH), is_luv=False)
         values = heights[..., np.newaxis]
         values.flags.writeable = False
-        planes = load_planes(Frame(0, values, None, None), space, window.reach, team)
-        filtered = run_filter(planes, window, _FILTER, team).pixels[..., 0]
-        return np.ascontiguousarray(filtered * _RANGE_BANDWIDTH)
+        planes = smooth_frame(Frame(0, values, None, None), Plan(window, space, {}), _FILTER, team)
+        return np.ascontiguousarray(planes.pixels[..., 0] * _RANGE_BANDWIDTH)

@@ -12,7 +12,7 @@ from napari_meanshift.kernels.planes import Layout, lines_to_luv, load_lines, un
 from napari_meanshift.kernels.window import ABSENT
 from napari_meanshift.model.frames import Frame
 
-_LIGHT_STEPS = 255 * 16  # so that 8-bit values fall on the table's entries
+LIGHT_STEPS = 255 * 16  # so that 8-bit values fall on the table's entries
 _PIXELS_PER_BAND = 1 << 17
 
 
@@ -53,10 +53,10 @@ def load_planes(frame: Frame, space: ValueSpace, reach: tuple[int, int, int], te
 
     def load(lines: tuple[int, int]) -> None:
         scale = 1 / space.bandwidths
-        first = np.full(3, _LIGHT_STEPS / (frame.white or 1)) if space.is_luv else scale
+        first = np.full(3, LIGHT_STEPS / (frame.white or 1)) if space.is_luv else scale
         load_lines(rows[slice(*lines)], space.origin, first, layout, lines[0], planes.flat)
         if space.is_luv:
-            lines_to_luv(_light_table(), scale, layout, lines, planes.flat)
+            lines_to_luv(light_table(), scale, layout, lines, planes.flat)
 
     team.map(load, bands(layout, at_least=team.threads))
     if frame.valid is not None:
@@ -81,5 +81,6 @@ def unload_planes(
 
 
 @cache
-def _light_table() -> np.ndarray:
-    return linear_light(np.arange(_LIGHT_STEPS + 2) / _LIGHT_STEPS)
+def light_table() -> np.ndarray:
+    """Tabulate linear light, with white at LIGHT_STEPS."""
+    return linear_light(np.arange(LIGHT_STEPS + 2) / LIGHT_STEPS)

@@ -9,7 +9,7 @@ from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.first_sweep import first_sweep, stencil_of
 from napari_meanshift.kernels.lanes import WIDTH
 from napari_meanshift.kernels.shift import Movers, copy_pixels, later_sweeps
-from napari_meanshift.kernels.window import NORMAL_CURVE, NORMAL_SUPPORT, SLACK, Curve, Window
+from napari_meanshift.kernels.window import NORMAL_SUPPORT, SLACK, Curve, Window, curve_of
 from napari_meanshift.methods.smoothing.blurring import blur
 from napari_meanshift.methods.smoothing.planes import Planes, bands
 from napari_meanshift.model.settings import Smoothing
@@ -32,7 +32,7 @@ def window_of(settings: Smoothing, bandwidths: tuple[float, ...], shape: tuple[i
     window = Window(
         (hz, hy, hx), (z, y, x), np.float32(support * SLACK), np.float32(settings.tolerance**2)
     )
-    if (pixels := _pixels_in(window)) > MAX_WINDOW_PIXELS:
+    if (pixels := window.pixels()) > MAX_WINDOW_PIXELS:
         raise ValueError(
             f"A spatial_bandwidth of {hx:g} pixels makes a window of {pixels:,} pixels, and the "
             f"limit is {MAX_WINDOW_PIXELS:,}. Lower it, or downsample the data."
@@ -40,14 +40,10 @@ def window_of(settings: Smoothing, bandwidths: tuple[float, ...], shape: tuple[i
     return window
 
 
-def _pixels_in(window: Window) -> int:
-    return math.prod(2 * reach + 1 for reach in window.reach)
-
-
 def run_filter(planes: Planes, window: Window, settings: Smoothing, team: Team) -> Planes:
     """Return the filtered planes. Those that are passed in are used up."""
-    band_pixels = min(max(_COMPARISONS_PER_BAND // _pixels_in(window), 1), _MOST_BAND_PIXELS)
-    curve = NORMAL_CURVE if settings.kernel == "normal" else None
+    band_pixels = min(max(_COMPARISONS_PER_BAND // window.pixels(), 1), _MOST_BAND_PIXELS)
+    curve = curve_of(settings.kernel)
     if settings.variant == "fhms":
         return blur(planes, window, curve, settings.max_iterations, band_pixels // 8 + 1, team)
     sweeper = _Sweeper(planes, window, curve, settings.max_iterations)
@@ -74,7 +70,7 @@ class _Sweeper:
     def __init__(self, planes: Planes, window: Window, curve: Curve, sweeps: int) -> None:
         self.earlier, self.latest = planes.flat, planes.flat.copy()
         self._layout = planes.layout
-        self._window_pixels = _pixels_in(window)
+        self._window_pixels = window.pixels()
         plane_step = planes.layout.plane if planes.layout.depth > 1 else None
         channels = planes.layout.channel_offsets()
         self._geometry = planes.layout, channels, window, curve, plane_step

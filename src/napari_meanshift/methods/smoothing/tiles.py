@@ -2,6 +2,7 @@
 
 A box is filtered with a halo whose cut sides hold NaN. A pixel whose window holds a NaN becomes one
 and stops, so NaN marks all that a cut has touched. Where that reaches the box, the halo is widened.
+A box for which a CUDA card has no room is halved.
 """
 
 from functools import partial
@@ -10,13 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from napari_meanshift.execution.resources import CardFullError
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.lanes import WIDTH
 from napari_meanshift.kernels.planes import Layout
 from napari_meanshift.kernels.window import ABSENT
+from napari_meanshift.methods.smoothing.backends import filter_frame
 from napari_meanshift.methods.smoothing.plan import Plan
-from napari_meanshift.methods.smoothing.planes import Planes, load_planes
-from napari_meanshift.methods.smoothing.sweeps import run_filter
+from napari_meanshift.methods.smoothing.planes import Planes
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.settings import Smoothing
 from napari_meanshift.model.shelf import TiledArray
@@ -60,7 +62,7 @@ class TiledFilter(NamedTuple):
         """Put the `features` of all tiles on the scratch shelf."""
         mosaic, array = self.mosaic, self.mosaic.new_array(name)
         if array.shelf.in_memory:  # there is room to do without halos
-            whole = self._attempt(Box.of(mosaic.shape), team)
+            whole = self.features(Box.of(mosaic.shape), team)
             for tile in mosaic.tiling.tiles:
                 array.put(tile, whole[mosaic.tiling.box(tile).slices])
         else:
@@ -72,21 +74,34 @@ class TiledFilter(NamedTuple):
 
     def _widening(self, box: Box, halo: np.ndarray, team: Team) -> np.ndarray:
         outer = box.grown(triple(halo + _OVERREAD + 1), self.mosaic.shape)
-        features = self._attempt(outer, team)[box.inside(outer)]
+        try:
+            features = self._attempt(outer, team)[box.inside(outer)]
+        except CardFullError:
+            in_halos = np.divide(box.shape, halo + 1)
+            if in_halos.max() <= 1:  # smaller boxes would save little, and repeat ever more work
+                raise
+        else:
+            is_cut = outer != Box.of(self.mosaic.shape)
+            return self._mended(features, box, halo, team) if is_cut else features
+        axis = int(in_halos.argmax())
+        return np.concatenate([self._widening(half, halo, team) for half in box.halves(axis)], axis)
+
+    def _mended(self, features: np.ndarray, box: Box, halo: np.ndarray, team: Team) -> np.ndarray:
         for touched in _clusters(np.isnan(features).any(axis=-1), box):
             features[touched.inside(box)] = self._widening(touched, halo * 3 // 2 + 1, team)
         return features
 
     def _attempt(self, box: Box, team: Team) -> np.ndarray:
-        window = self.plan.window
-        planes = load_planes(self.mosaic.read(box), self.plan.space, window.reach, team)
+        mark = None if box == Box.of(self.mosaic.shape) else partial(self._mark_cuts, box)
+        return filter_frame(self.mosaic.read(box), self.plan, self.settings, team, mark).pixels
+
+    def _mark_cuts(self, box: Box, planes: Planes) -> None:
         for axis, length in enumerate(self.mosaic.shape):
             layers = np.moveaxis(planes.pixels, axis, 0)
             if box.high[axis] < length:
                 layers[-1] = np.nan
             if box.low[axis] > 0:
                 layers[: _OVERREAD[axis]], layers[_OVERREAD[axis]] = ABSENT, np.nan
-        return run_filter(planes, window, self.settings, team).pixels
 
 
 def _clusters(marked: np.ndarray, box: Box) -> list[Box]:
