@@ -9,6 +9,7 @@ from napari_meanshift.kernels.adjacency import number_forest, pick_merges
 from napari_meanshift.kernels.clusters import cluster_colors
 from napari_meanshift.kernels.merge_cost import TERMS
 from napari_meanshift.methods.regions import grouping
+from napari_meanshift.methods.regions.absorbing import without_small
 from napari_meanshift.methods.regions.cues import measure_cues
 from napari_meanshift.methods.regions.graph import RegionGraph
 from napari_meanshift.methods.smoothing.planes import ValueSpace, load_planes
@@ -56,7 +57,7 @@ def test_adaptive(scene):
 
 
 def test_small_regions_join_their_closest_neighbour(scene):
-    found = grouping.without_small(scene.groups, scene.planes, 5).labels.reshape(scene.valid.shape)
+    found = without_small(scene.groups, scene.planes, 5).labels.reshape(scene.valid.shape)
     assert reference.same_partition(found, reference.without_small(scene.labels, scene.values, 5))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_meanshift.kernels.components import find_root
-from napari_meanshift.kernels.jit import choose, kernel, unsigned
+from napari_meanshift.kernels.jit import choose, exact, kernel, unsigned
 
 f32, u32 = np.float32, np.uint32
 
@@ -38,53 +38,55 @@ def contacts(
 
 
 @kernel
-def absorb_small(
+def closest_neighbors(
     first: np.ndarray, second: np.ndarray, sums: np.ndarray, min_size: int
-) -> tuple[np.ndarray, int]:
-    """Join each small region to the neighbour of closest mean, in rounds, until none is left.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each region under `min_size` with its neighbour of closest mean, or the lowest of those.
 
-    `first` and `second` list touching regions, and `sums` has each region's size and summed
-    values; all three are used up. Returns each region's new number, and how many remain.
+    `first` and `second` list touching regions, and `sums` has each region's size and summed values.
+    Returns the pairs, and the squared gap between the means of each.
     """
-    parents = np.empty(len(sums), u32)
+    none = ~unsigned(0)
     closest = np.empty(len(sums), np.uint64)
+    closest.fill(none)
+    for i in range(len(first)):
+        one, other, squared = first[i], second[i], f32(0)
+        per_one, per_other = f32(1) / f32(sums[one, 0]), f32(1) / f32(sums[other, 0])
+        for channel in range(1, sums.shape[1]):
+            squared = _add_gap(
+                squared, sums[one, channel], per_one, sums[other, channel], per_other
+            )
+        # Positive floats sort as their bits do, and the number below them breaks ties.
+        bits = unsigned(f32(squared).view(u32)) << unsigned(32)
+        closest[one] = min(closest[one], bits | unsigned(other))
+        closest[other] = min(closest[other], bits | unsigned(one))
+    pairs, gaps, count = np.empty((len(sums), 2), u32), np.empty(len(sums), u32), unsigned(0)
     for region in range(len(sums)):
-        parents[region] = region
-    count = len(first)
-    while count > 0:
-        closest.fill(~unsigned(0))
-        for i in range(count):
-            one, other, squared = first[i], second[i], f32(0)
-            per_one, per_other = f32(1) / f32(sums[one, 0]), f32(1) / f32(sums[other, 0])
-            for channel in range(1, sums.shape[1]):
-                gap = f32(sums[one, channel]) * per_one - f32(sums[other, channel]) * per_other
-                squared += gap * gap
-            # Positive floats sort as their bits do, and the number below them breaks ties.
-            bits = unsigned(f32(squared).view(u32)) << unsigned(32)
-            closest[one] = min(closest[one], bits | unsigned(other))
-            closest[other] = min(closest[other], bits | unsigned(one))
-        for region in range(len(sums)):
-            is_due = (sums[region, 0] < min_size) & (closest[region] != ~unsigned(0))
-            closest[region] = choose(is_due, closest[region], unsigned(region))
-        for region in range(len(sums)):
-            if u32(closest[region]) != region:
-                one, other = (
-                    find_root(parents, u32(region)),
-                    find_root(parents, u32(closest[region])),
-                )
-                if one != other:
-                    parents[max(one, other)] = min(one, other)
-                    for channel in range(sums.shape[1]):
-                        sums[min(one, other), channel] += sums[max(one, other), channel]
-        for region in range(len(sums)):
-            parents[region] = parents[parents[region]]
-        kept = unsigned(0)
-        for i in range(count):
-            one, other = parents[first[i]], parents[second[i]]
-            first[kept], second[kept] = one, other
-            kept += unsigned((one != other) & (min(sums[one, 0], sums[other, 0]) < min_size))
-        count = np.int64(kept)
-    return parents, number_forest(parents)
+        pairs[count, 0], pairs[count, 1] = region, u32(closest[region])
+        gaps[count] = closest[region] >> unsigned(32)
+        count += unsigned((sums[region, 0] < min_size) & (closest[region] != none))
+    return pairs[:count], gaps[:count].view(f32)
+
+
+@exact
+def _add_gap(
+    squared: np.float32, one: float, per_one: np.float32, other: float, per_other: np.float32
+) -> np.float32:
+    gap = f32(one) * per_one - f32(other) * per_other
+    return squared + gap * gap
+
+
+@kernel
+def remaining_contacts(
+    first: np.ndarray, second: np.ndarray, numbers: np.ndarray, wanted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Renumber touching regions. Keep those that still differ, if one of the two is `wanted`."""
+    ones, others, count = np.empty_like(first), np.empty_like(second), unsigned(0)
+    for i in range(len(first)):
+        one, other = numbers[first[i]], numbers[second[i]]
+        ones[count], others[count] = one, other
+        count += unsigned((one != other) & (wanted[one] | wanted[other]))
+    return ones[:count].copy(), others[:count].copy()
 
 
 @kernel

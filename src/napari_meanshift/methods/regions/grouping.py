@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_meanshift.execution.team import Team
-from napari_meanshift.kernels.adjacency import absorb_small, contacts
+from napari_meanshift.kernels.adjacency import contacts
 from napari_meanshift.kernels.components import encode_runs
 from napari_meanshift.kernels.grid import Grid
 from napari_meanshift.kernels.grouping import (
@@ -13,7 +13,6 @@ from napari_meanshift.kernels.grouping import (
     label_linked,
     link_similar,
     pixel_edges,
-    region_sums,
 )
 from napari_meanshift.methods.smoothing.planes import Planes, bands
 from napari_meanshift.model.partition import Runs
@@ -38,8 +37,14 @@ class Grouping(NamedTuple):
         ends, last_pixels = encode_runs(self.labels, Grid.bare(self.shape))
         return Runs(ends, self.labels.take(last_pixels))
 
-    def contacts(self, wanted: np.ndarray, *, by_plane: bool = False) -> Contacts:
-        """Find the faces on the borders of the `wanted` regions."""
+    def within(self, owned: np.ndarray | None) -> np.ndarray:
+        """Return the labels, with 0 where a pixel is not `owned`."""
+        return self.labels if owned is None else self.labels * owned
+
+    def contacts(
+        self, wanted: np.ndarray, *, by_plane: bool = False, owned: np.ndarray | None = None
+    ) -> Contacts:
+        """Find the faces on the borders of the `wanted` regions, or those before `owned` pixels."""
         _, height, width = self.shape
         scratch = np.empty(len(self.labels), np.uint32)
         pixels = [
@@ -48,6 +53,8 @@ class Grouping(NamedTuple):
             else scratch[:0]
             for axis in range(3)
         ]
+        if owned is not None:
+            pixels = [after[owned.take(after)] for after in pixels]
         steps = zip(pixels, (height * width, width, 1), strict=True)
         before = np.concatenate(
             [self.labels.take(after - np.uint32(step)) for after, step in steps]
@@ -73,17 +80,3 @@ def adaptive(planes: Planes, scale: float, team: Team) -> Grouping:
     edges.sort()
     team.check()
     return Grouping(*label_adaptively(*planes, edges, scale), shape)
-
-
-def without_small(
-    grouping: Grouping, planes: Planes, min_size: int, *, by_plane: bool = False
-) -> Grouping:
-    """Merge regions under `min_size` pixels into their closest-coloured neighbours."""
-    if min_size <= 1:
-        return grouping
-    labels, channels = grouping.labels, planes.layout.channel_offsets()
-    sums = np.zeros((grouping.highest + 1, 1 + len(channels)))
-    region_sums(*planes, channels, labels, sums)
-    touching = grouping.contacts(sums[:, 0] < min_size, by_plane=by_plane).regions
-    numbers, highest = absorb_small(*touching, sums, min_size)
-    return Grouping(numbers.take(labels), highest, grouping.shape)

@@ -6,18 +6,22 @@ import numpy as np
 
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
+from napari_meanshift.methods.regions.absorbing import without_small
 from napari_meanshift.methods.regions.cues import measure_cues
 from napari_meanshift.methods.regions.fitted import cost_weights, scene_of_color
 from napari_meanshift.methods.regions.graph import RegionGraph
-from napari_meanshift.methods.regions.grouping import Grouping, adaptive, components, without_small
+from napari_meanshift.methods.regions.grouping import Grouping, adaptive, components
 from napari_meanshift.methods.regions.hierarchy import build_tree, cut_partition
 from napari_meanshift.methods.regions.merging import merge_rounds
+from napari_meanshift.methods.regions.tiled_components import tiled_components
 from napari_meanshift.methods.smoothing.method import planning_stage, smooth_frame
 from napari_meanshift.methods.smoothing.plan import Defaults, Plan, Planner
 from napari_meanshift.methods.smoothing.planes import load_planes
+from napari_meanshift.methods.smoothing.tiles import TiledFilter, obstacle_to_tiles
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.partition import Partition, Runs
+from napari_meanshift.model.mosaic import Mosaic
+from napari_meanshift.model.partition import Partition, Runs, TiledRuns
 from napari_meanshift.model.settings import Regions, Smoothing
 
 _MIN_SIZE = 20
@@ -46,19 +50,33 @@ def regions_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
         return [*leaf_stages(settings, image, team), *_tree_stages(settings, image, team)]
     planner = Planner(settings, image, Defaults())
 
-    def group(planned: tuple[Frame, Plan]) -> Partition:
+    def group(planned: tuple[Frame | Mosaic, Plan]) -> Partition:
         frame, plan = planned
         resolved = plan.resolved | _automatic(settings, image)
         chosen = settings.model_copy(update=resolved)
-        rule = components if settings.grouping == "components" else adaptive
-        planes = smooth_frame(frame, plan, settings, team)
-        grouping = without_small(
-            rule(planes, chosen.threshold or 0.0, team), planes, chosen.min_size or 0
-        )
-        classes = np.zeros(grouping.highest + 1, np.int32)
-        return Partition(frame.time, grouping.runs(), classes, resolved=resolved)
+        threshold, min_size = chosen.threshold or 0.0, chosen.min_size or 0
+        runs: Runs | TiledRuns
+        if isinstance(frame, Mosaic):
+            runs = tiled_components(TiledFilter(frame, plan, settings), threshold, min_size, team)
+        else:
+            rule = components if settings.grouping == "components" else adaptive
+            planes = smooth_frame(frame, plan, settings, team)
+            runs = without_small(rule(planes, threshold, team), planes, min_size).runs()
+        return Partition(frame.time, runs, np.zeros(runs.highest + 1, np.int32), resolved=resolved)
 
     return [planning_stage(planner), Stage(group)]
+
+
+def regions_obstacle(settings: Regions) -> str | None:
+    """Say why whole frames are needed, if they are."""
+    if settings.grouping == "hierarchy":
+        return 'grouping="hierarchy" needs whole frames. Use "components".'
+    if settings.grouping == "adaptive":
+        return (
+            'grouping="adaptive" goes through all gaps of a frame in order of size. '
+            'Use "hierarchy" or "components".'
+        )
+    return obstacle_to_tiles(settings)
 
 
 def _automatic(settings: Regions, image: Image) -> dict[str, Any]:
