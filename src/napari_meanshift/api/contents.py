@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_meanshift.api.frame_loop import Progress, finished_frames
-from napari_meanshift.api.labelling import Linked, linking_stage
+from napari_meanshift.api.labelling import Linked, labelling_stages
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.resources import Backend
@@ -127,11 +127,7 @@ def _labelling_stages(content: Content, team: Team) -> list[Stage]:
             record.time, labels, Regions(runs, ascending, classes, None, record.parents, record)
         )
 
-    return [
-        *method.stages(settings, image, team),
-        linking_stage(image, settings, team),
-        Stage(moment),
-    ]
+    return [*labelling_stages(image, settings, team), Stage(moment)]
 
 
 def _filtering_stages(content: Content, team: Team) -> list[Stage]:

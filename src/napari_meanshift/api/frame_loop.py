@@ -33,7 +33,11 @@ def finished_frames(
             progress(done, total)
 
     with Team(workers, image, total, report, backend=backend, tiled=tiled) as team:
-        frames = map(WhiteLevel().settle, (read_frame(source, t, team) for t in range(total)))
+        times = range(total)
+        read: Any = (
+            (read_frame(source, time, team) for time in times) if tiled else source.frames(times)
+        )
+        frames = map(WhiteLevel().settle, read)
         with closing(run_stages(frames, stages_for(team), team)) as finished:
             report()
             for result in finished:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from napari_meanshift.api.outputs import Output
+from napari_meanshift.api.outputs import Output, Target
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.runs import paint_runs
@@ -59,18 +59,23 @@ def linking_stage(image: Image, method: Settings, team: Team) -> Stage:
     return Stage(link, _linker_for(image, method))
 
 
+def labelling_stages(image: Image, method: Settings, team: Team) -> list[Stage]:
+    """Return the stages that turn each Frame or Mosaic into a Linked."""
+    return [*method_for(method).stages(method, image, team), linking_stage(image, method, team)]
+
+
+def blank_outputs(image: Image, method: Settings, out: Any = None) -> tuple[Output, Output | None]:
+    """Make the labels, or use `out` for them, and the classes if `method` has any."""
+    axes = image.label_axes
+    classes = Output(image, axes, np.int32) if method_for(method).has_classes else None
+    return Output(image, axes, np.int32, out), classes
+
+
 class Canvas(NamedTuple):
     """The arrays that a run fills."""
 
-    labels: Output
-    classes: Output | None
-
-    @classmethod
-    def blank(cls, image: Image, method: Settings, out: Any = None) -> "Canvas":
-        """Make the arrays that `method` needs, or use `out` for the labels."""
-        axes = image.label_axes
-        classes = Output(image, axes, np.int32) if method_for(method).has_classes else None
-        return cls(Output(image, axes, np.int32, out), classes)
+    labels: Target
+    classes: Target | None
 
     def paint(self, linked: Linked, team: Team) -> FrameRecord:
         """Write one frame, and pass on its record."""

@@ -1,15 +1,28 @@
 """Arrays in the user's axis order, written one time point at a time."""
 
+import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, Protocol
 
 import numpy as np
 
 from napari_meanshift.model.axes import SPATIAL, arranged, key_of, without
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.tiling import Box
+
+
+def is_path(out: Any) -> bool:
+    """Tell the path of a store from an array."""
+    return isinstance(out, str | os.PathLike)
+
+
+class Target(Protocol):
+    """Where a run writes: an Output, or the Pyramid of a store."""
+
+    def frame(self, time: int, box: Box | None = None) -> AbstractContextManager[np.ndarray]:
+        """Lend a contiguous ZYXC array to fill, and store it as one time point, or a box of one."""
 
 
 class Output:
@@ -46,7 +59,9 @@ class Output:
     def _check(self, out: Any) -> None:
         shape = self._image.shape_of(self._axes)
         if not hasattr(out, "shape"):
-            raise TypeError(f"out must be a NumPy or Zarr array of shape {shape}, not {out!r}.")
+            raise TypeError(
+                f"out must be a path, or a NumPy or Zarr array of shape {shape}, not {out!r}."
+            )
         if tuple(out.shape) != shape:
             raise ValueError(f"out has shape {tuple(out.shape)}. Give it shape {shape}.")
         dtype = np.dtype(out.dtype)

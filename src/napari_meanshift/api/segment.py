@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from napari_meanshift.api.frame_loop import Progress, finished_frames, read_frame
-from napari_meanshift.api.labelling import Canvas, Linked, linking_stage
+from napari_meanshift.api.labelling import Canvas, Linked, blank_outputs, labelling_stages
+from napari_meanshift.api.outputs import Output, is_path
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.execution.pipeline import Stage, run_stages
 from napari_meanshift.execution.resources import Backend, check_backend
@@ -31,6 +32,7 @@ def segment(
     mask: Any = None,
     frames: range | None = None,
     out: Any = None,
+    overwrite: bool = False,
     workers: int | None = None,
     backend: Backend = "auto",
     progress: Progress | None = None,
@@ -55,7 +57,11 @@ def segment(
         The frames to segment, such as ``range(10, 20)``. The labels hold only these, and the
         table and tracks keep their numbers.
     out
-        An integer array of 32 bits or more to write the labels into.
+        A path that ends in ``.ome.zarr``. The run then holds only a few frames or tiles in memory,
+        uses the active dask.distributed client if there is one, and resumes if it was interrupted.
+        Or an integer array of 32 bits or more to write the labels into.
+    overwrite
+        Whether to start afresh where `out` holds another run, finished or not.
     workers
         Threads to use. The result does not depend on it.
     backend
@@ -73,6 +79,8 @@ def segment(
     ------
     ValueError
         If the data is empty or complex, or the axes, spacing, mask or settings do not fit it.
+    WriteError
+        If `out` holds something else, such as a run with other settings or other input.
 
     Examples
     --------
@@ -85,8 +93,15 @@ def segment(
     """
     method_for(method)
     check_backend(backend, method)
-    return Segmenter(as_image(data, axes, spacing), method, frames, out).run(
-        mask, workers, progress, backend
+    image = as_image(data, axes, spacing)
+    if not is_path(out):
+        return Segmenter(image, method, frames, out).run(mask, workers, progress, backend)
+    from napari_meanshift.api.stored_labels import segment_into_store
+
+    image, mask = select_frames(image, mask, frames)
+    first = frames.start if frames else 0
+    return segment_into_store(
+        image, method, mask, first, out, overwrite, workers, progress, backend
     )
 
 
@@ -105,9 +120,9 @@ class Segmenter:
     ) -> None:
         self._whole, self._method, self._frames = image, method, frames
         self._image, _ = select_frames(image, None, frames)
-        self._canvas = Canvas.blank(self._image, method, out)
+        self._outputs = blank_outputs(self._image, method, out)
         self._records: list[FrameRecord] = []
-        self.labels = self._canvas.labels.array
+        self.labels = self._outputs[0].array
 
     def run(
         self,
@@ -122,22 +137,23 @@ class Segmenter:
 
         def stages(team: Team) -> list[Stage]:
             def finish(linked: Linked) -> FrameRecord:
-                return self._canvas.paint(linked, team)._replace(time=first + linked.record.time)
+                record = Canvas(*self._outputs).paint(linked, team)
+                return record._replace(time=first + record.time)
 
-            return [*_labelling_stages(image, self._method, team), Stage(finish)]
+            return [*labelling_stages(image, self._method, team), Stage(finish)]
 
         tiled = works_in_tiles(self._method, image)
         for record in finished_frames(
             image, mask, stages, workers, progress, backend=backend, tiled=tiled
         ):
             self._records.append(record)
-        return _result(self._canvas, self._image, self._method, self._records)
+        return _result(self._outputs, self._image, self._method, self._records)
 
     def finished(self) -> Segmentation | None:
         """Return the frames that are finished, if any is. Any thread may ask."""
         if not (records := self._records.copy()):
             return None
-        return _result(self._canvas, self._image, self._method, records).part(0, len(records))
+        return _result(self._outputs, self._image, self._method, records).part(0, len(records))
 
 
 def segment_frames(
@@ -189,12 +205,12 @@ def _stream(
 
     def finish(linked: Linked) -> Segmentation:
         image = in_flight.pop(linked.record.time)
-        canvas = Canvas.blank(image, method)
-        return _result(canvas, image, method, [canvas.paint(linked, team)])
+        outputs = blank_outputs(image, method)
+        return _result(outputs, image, method, [Canvas(*outputs).paint(linked, team)])
 
     tiled = works_in_tiles(method, first)
     with Team(workers, first, None, backend=backend, tiled=tiled) as team:
-        stages = [*_labelling_stages(first, method, team), Stage(finish)]
+        stages = [*labelling_stages(first, method, team), Stage(finish)]
         yield from run_stages(starmap(read, enumerate(chain([first], images))), stages, team)
 
 
@@ -219,13 +235,12 @@ def _still_images(
         yield replace(image, data=np.asanyarray(image.data).copy())
 
 
-def _labelling_stages(image: Image, method: Settings, team: Team) -> list[Stage]:
-    return [*method_for(method).stages(method, image, team), linking_stage(image, method, team)]
-
-
 def _result(
-    canvas: Canvas, image: Image, method: Settings, records: list[FrameRecord]
+    outputs: tuple[Output, Output | None],
+    image: Image,
+    method: Settings,
+    records: list[FrameRecord],
 ) -> Segmentation:
-    classes = None if canvas.classes is None else canvas.classes.array
+    labels, classes = (None if output is None else output.array for output in outputs)
     lineage = {child: mother for r in records for child, mother in r.parents.items()}
-    return Segmentation(canvas.labels.array, classes, image, method, records, lineage)
+    return Segmentation(labels, classes, image, method, records, lineage)

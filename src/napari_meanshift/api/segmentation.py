@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from napari_meanshift.api.frame_loop import Progress
-from napari_meanshift.api.labelling import Canvas, linking_stage
+from napari_meanshift.api.labelling import Canvas, Linked, blank_outputs, linking_stage
 from napari_meanshift.api.measurements import measure_tracks
+from napari_meanshift.api.outputs import is_path
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.regions.hierarchy import cut_partition
 from napari_meanshift.model.excerpts import image_part, part_of
@@ -39,6 +40,8 @@ class Segmentation:
         The mother's id for each daughter's id, which is also the graph of a napari Tracks layer.
     has_intensities
         False where `image` holds only the labels that were tracked.
+    coarser_levels
+        For a result in a store, the labels halved along Y and X again and again.
 
     """
 
@@ -56,6 +59,7 @@ class Segmentation:
         self.image = image
         self.lineage = dict(lineage or {})
         self.has_intensities = not isinstance(settings, Tracking)
+        self.coarser_levels: list[Any] = []
         self._given = settings
         self._records = records
 
@@ -102,6 +106,11 @@ class Segmentation:
     def axes(self) -> str:
         """The axes of `labels`."""
         return self.image.label_axes
+
+    @property
+    def pyramid(self) -> list[Any]:
+        """The labels and then their `coarser_levels`, as a multiscale layer takes them."""
+        return [self.labels, *self.coarser_levels]
 
     @property
     def given(self) -> Settings:
@@ -181,6 +190,8 @@ class Segmentation:
         n_regions: int | None = None,
         *,
         threshold: float | None = None,
+        out: Any = None,
+        overwrite: bool = False,
         progress: Progress | None = None,
     ) -> "Segmentation":
         """Give another level of a Regions hierarchy, without filtering again.
@@ -192,7 +203,7 @@ class Segmentation:
             parts that a mask separates stay apart.
         threshold
             Or the merge cost to cut at. The default cut is at 1, and higher gives fewer regions.
-        progress
+        out, overwrite, progress
             As for `segment`.
 
         Returns
@@ -201,23 +212,35 @@ class Segmentation:
             The same as a new run with that setting would give.
 
         """
-        trees = [record.tree for record in self._records if record.tree is not None]
-        if not trees or not isinstance(self._given, Regions):
+        records = self._records
+        if not (records and records[0].tree and isinstance(self._given, Regions)):
             raise ValueError(
                 'Only a result of ms.Regions(grouping="hierarchy") can be cut, and not one that '
                 "was edited and then saved."
             )
         given = self._given.model_dump() | {"n_regions": n_regions, "threshold": threshold}
-        settings = Regions.model_validate(given)
-        canvas, records = Canvas.blank(self.image, settings), []
-        with Team(None, self.image, frames=1) as team:
-            link = linking_stage(self.image, settings, team)
-            for index, (record, tree) in enumerate(zip(self._records, trees, strict=True)):
+        image, settings = self.image, Regions.model_validate(given)
+
+        def linked(team: Team) -> Iterator[Linked]:
+            link = linking_stage(image, settings, team)
+            for index, record in enumerate(records):
                 if progress:
-                    progress(index, len(trees))
-                linked = link.apply(cut_partition(index, tree, settings, record.resolved))
-                records.append(canvas.paint(linked, team)._replace(time=record.time))
-        return Segmentation(canvas.labels.array, None, self.image, settings, records)
+                    progress(index, len(records))
+                assert record.tree is not None
+                yield link.apply(cut_partition(index, record.tree, settings, record.resolved))
+
+        first = self.first_frame
+        with Team(None, image, frames=1) as team:
+            if is_path(out):
+                from napari_meanshift.api.stored import StoredRun
+                from napari_meanshift.api.stored_labels import store_linked
+
+                run = StoredRun(out, overwrite, image, None, first, settings, True, None)
+                return store_linked(linked(team), run, team)
+            labels, _ = blank_outputs(image, settings, out)
+            painted = (Canvas(labels, None).paint(frame, team) for frame in linked(team))
+            cut = [record._replace(time=first + record.time) for record in painted]
+        return Segmentation(labels.array, None, image, settings, cut)
 
     @property
     def first_frame(self) -> int:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from napari_meanshift.execution.fingerprints import TILE_DIGEST, digest_of
 from napari_meanshift.execution.team import Team
 from napari_meanshift.model.frames import FrameSource
 from napari_meanshift.model.mosaic import Mosaic, Shelves
@@ -48,6 +49,7 @@ def read_mosaic(source: FrameSource, time: int, shelves: Shelves, team: Team) ->
 
 def _shelve(source: FrameSource, time: int, arrays: list[TiledArray], tile: int, _: Team) -> _Seen:
     frame = source.read(time, arrays[0].tiling.box(tile))
+    arrays[0].shelf.put(TILE_DIGEST, tile, digest_of(frame))
     for array, pixels in zip(arrays, (frame.values, frame.valid, frame.alpha), strict=True):
         if pixels is not None:
             array.put(tile, pixels)

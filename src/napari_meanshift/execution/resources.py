@@ -10,11 +10,15 @@ import numpy as np
 from napari_meanshift.execution.cuda_check import missing_for_cuda
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Objects, Smoothing
+from napari_meanshift.model.tiling import Tiling
 
 Backend = Literal["auto", "cpu", "cuda"]
 
 _MOST_FRAMES_AT_ONCE = 8  # beyond this the ordered stages are the limit
 _MOST_VALUES_AT_ONCE = 100_000_000
+_BYTES_PER_PIXEL, _BYTES_PER_VALUE = 100, 14  # of working memory, for the hungriest method
+_LIBRARY_BYTES = 600_000_000
+_SURELY_FREE = 1_000_000_000  # below this, asking the system is not worth importing distributed
 
 
 class CardFullError(MemoryError):
@@ -51,8 +55,30 @@ def resolve_workers(workers: int | None) -> int:
 
 def frames_at_once(workers: int, image: Image) -> int:
     """Choose how many frames to work on together. Each has its own working memory."""
+    most = min(workers, _MOST_FRAMES_AT_ONCE)
     fitting = max(_MOST_VALUES_AT_ONCE // math.prod(image.shape_of("ZYXC")), 1)
-    return min(workers, fitting, _MOST_FRAMES_AT_ONCE)
+    needed = _working_bytes(image.shape_of("ZYX"), image)
+    return min(most, fitting, most if most * needed < _SURELY_FREE else _fitting(needed))
+
+
+def tiles_at_once(image: Image) -> int:
+    """Count the tiles of an image that there is memory to work on together."""
+    return _fitting(_working_bytes(Tiling.of(image).sides, image))
+
+
+def memory_limit() -> int:
+    """Return the bytes that the machine, its container or a batch job allow this process."""
+    from distributed.system import MEMORY_LIMIT
+
+    return int(MEMORY_LIMIT)
+
+
+def _working_bytes(shape: tuple[int, ...], image: Image) -> int:
+    return math.prod(shape) * (_BYTES_PER_PIXEL + _BYTES_PER_VALUE * image.size("C"))
+
+
+def _fitting(working_bytes: int) -> int:
+    return max((memory_limit() - _LIBRARY_BYTES) // working_bytes, 1)
 
 
 def keep_freed_memory() -> None:

@@ -1,14 +1,21 @@
 """The threads of one run, and how it reports that it is alive and learns that it must stop."""
 
-import copy
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from functools import partial
-from typing import Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
-from napari_meanshift.execution.resources import Backend, frames_at_once, resolve_workers
+import numpy as np
+
+from napari_meanshift.execution.cluster import Cluster, stop_if_cancelled
+from napari_meanshift.execution.resources import (
+    Backend,
+    frames_at_once,
+    resolve_workers,
+    tiles_at_once,
+)
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.shelf import Shelf
 
@@ -16,6 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _HEARTBEAT_SECONDS = 0.05
+_TILES_PER_THREAD = 3  # under way, so that a slow one holds up no other
 
 
 class Team:
@@ -35,6 +43,8 @@ class Team:
         Where the filter runs.
     tiled
         Whether frames come as Mosaics. They then go one at a time, and their tiles together.
+    client
+        A dask.distributed client, whose workers then do what is `spread`.
 
     """
 
@@ -47,8 +57,11 @@ class Team:
         *,
         backend: Backend = "auto",
         tiled: bool = False,
+        client: Any = None,
     ) -> None:
-        workers = resolve_workers(workers)
+        asked, workers = workers, resolve_workers(workers)
+        self.cluster = None if client is None else Cluster(client, asked, self.check)
+        workers = min(workers, tiles_at_once(image)) if tiled else workers
         self.backend, self.tiled = "cpu" if backend == "auto" else backend, tiled
         self.frames_at_once = 1 if tiled else min(frames_at_once(workers, image), frames or workers)
         self.threads = workers if self.frames_at_once < workers else 1
@@ -113,22 +126,35 @@ class Team:
         """
         notes = None if shelf is None or shelf.in_memory else (shelf, f"{name} done")
         task = partial(_do_once, work, notes, self._alone())
+        if self.cluster is not None:
+            yield from self.cluster.map(task, enumerate(tiles), _TILES_PER_THREAD)
+            return
         if self.threads == 1:
             yield from map(task, enumerate(tiles))
             return
         pending: deque[Future[Result]] = deque()
         for numbered in enumerate(tiles):
             pending.append(self._pool.submit(task, numbered))
-            if len(pending) > 2 * self.threads:
+            if len(pending) > _TILES_PER_THREAD * self.threads:
                 yield self.wait(pending.popleft())
         while pending:
             yield self.wait(pending.popleft())
 
     def _alone(self) -> "Team":
         """Return a team of one thread that stops with this one."""
-        alone = copy.copy(self)
-        alone.threads, alone.tiled = 1, False
+        alone = Team.__new__(Team)
+        vars(alone).update(vars(self), threads=1, tiled=False, cluster=None)
         return alone
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _on_a_worker, (self.backend,)
+
+
+def _on_a_worker(backend: Backend) -> Team:
+    """Make the team of one that a task has, which stops when the task is cancelled."""
+    team = Team(1, Image(np.zeros((1, 1))), 1, backend=backend)
+    vars(team)["check"] = stop_if_cancelled
+    return team
 
 
 def _do_once(

@@ -6,15 +6,18 @@ a key or a member needs no new version; changing or removing one does, and a rea
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from napari_meanshift.io.documents import from_json
+from napari_meanshift.io.documents import describe_settings, from_json
 from napari_meanshift.io.errors import MissingFileError, ReadError, blaming
 from napari_meanshift.io.limits import MAX_FRAME_BYTES
+from napari_meanshift.model.image import Image
+from napari_meanshift.model.settings import NAME_OF_SETTINGS, Settings
 
 VERSION = 1
 HEADER = "meanshift.json"
@@ -36,6 +39,24 @@ def table_dtypes(channels: int) -> dict[str, np.dtype[Any]]:
         "lineage": [("daughter", "<i4"), ("mother", "<i4")],
     }
     return {name: np.dtype(fields) for name, fields in columns.items()}
+
+
+def describe_run(image: Image, settings: Settings, format_version: int) -> dict[str, Any]:
+    """Give the entries of a header that name the input and the method."""
+    return {
+        "version": format_version,
+        "written_by": f"napari-meanshift {version('napari-meanshift')}",
+        **(describe_settings(settings) if type(settings) in NAME_OF_SETTINGS else {}),
+        "input": {
+            "name": image.name,
+            "axes": image.axes,
+            "shape": image.shape_of(image.axes),
+            "spacing": image.spacing,
+            "units": image.units,
+            "channel_names": image.channel_names,
+            "rgb": image.is_color,
+        },
+    }
 
 
 @contextmanager

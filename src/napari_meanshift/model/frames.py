@@ -1,6 +1,9 @@
 """Time points in the one layout that every method works on."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -9,6 +12,7 @@ from napari_meanshift.model.axes import SPATIAL, arranged, at_time, without
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.sources import pixels_of
 from napari_meanshift.model.tiling import Box, Triple, triple
+from napari_meanshift.model.views import chunk_shape
 
 if TYPE_CHECKING:
     from napari_meanshift.model.mosaic import Mosaic
@@ -16,6 +20,7 @@ if TYPE_CHECKING:
 AnyFrame = TypeVar("AnyFrame", "Frame", "Mosaic")
 
 _KERNEL_DTYPES = frozenset(map(np.dtype, ("u1", "u2", "i2", "f4", "f8")))
+_MOST_SLAB_BYTES = 1 << 28
 _LARGEST_FLOAT_COLOR = 2.0  # resampling overshoots 1 a little; 0-255 data overshoots it a lot
 
 
@@ -85,10 +90,30 @@ class FrameSource:
         self._mask = None if mask is None else pixels_of(mask)
         self._mask_axes = "" if self._mask is None else mask_axes(image, tuple(self._mask.shape))
 
+    def frames(self, times: range) -> Iterator[Frame]:
+        """Read consecutive time points. A chunk that spans several is decoded once for all."""
+        data, axis = self.image.data, self.image.axes.find("T")
+        frame_bytes = math.prod(self.image.shape_of("ZYXC")) * np.dtype(data.dtype).itemsize
+        depth = 1 if axis < 0 else chunk_shape(data)[axis]
+        if depth == 1 or (most := _MOST_SLAB_BYTES // frame_bytes) < 2:
+            yield from map(self.read, times)
+            return
+        for _, in_slab in groupby(times, lambda time: (time // depth, time % depth // most)):
+            some = list(in_slab)
+            slab = np.asanyarray(data[(*[slice(None)] * axis, slice(some[0], some[-1] + 1))])
+            for place, time in enumerate(some):
+                yield self._frame(time, None, slab.take(place, axis), without(self.image.axes, "T"))
+            del slab  # before the next is read
+
     def read(self, time: int, box: Box | None = None) -> Frame:
         """Read a time point; a still image is the same at all times."""
-        image, slices = self.image, None if box is None else box.slices
-        values = arranged(*at_time(image.data, image.axes, time, slices), "ZYXC")
+        slices = None if box is None else box.slices
+        return self._frame(time, slices, *at_time(self.image.data, self.image.axes, time, slices))
+
+    def _frame(
+        self, time: int, slices: tuple[slice, ...] | None, pixels: np.ndarray, axes: str
+    ) -> Frame:
+        image, values = self.image, arranged(pixels, axes, "ZYXC")
         conditions, alpha = [], None
         if self._mask is not None:
             mask = arranged(*at_time(self._mask, self._mask_axes, time, slices), SPATIAL)

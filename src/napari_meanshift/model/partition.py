@@ -101,10 +101,10 @@ class TiledRuns(NamedTuple):
         """The highest region number."""
         return max(int(piece.numbers.max()) for piece in self.pieces)
 
-    def renumbered(self, numbers: np.ndarray) -> "TiledRuns":
-        """Give region k the number ``numbers[k]``."""
+    def renumbered(self, numbers: np.ndarray) -> "TiledRuns | Runs":
+        """Give region k the number ``numbers[k]``. A lone tile comes back as the frame it is."""
         pieces = [piece._replace(numbers=numbers.take(piece.numbers)) for piece in self.pieces]
-        return TiledRuns(self.tiling, pieces)
+        return TiledRuns(self.tiling, pieces) if len(pieces) > 1 else pieces[0].runs
 
     def whole(self) -> Runs:
         """Join the pieces. Runs stay broken where tiles meet."""

@@ -28,12 +28,20 @@ class _Cropped(_View):
         self._array = array
         self._ranges = [range(size)[part] for size, part in zip(array.shape, box, strict=True)]
         super().__init__(tuple(map(len, self._ranges)), array.dtype)
+        self.chunks = chunk_shape(array)
 
     def _read(self, key: tuple[Any, ...]) -> np.ndarray:
         parts = (indices[part] for indices, part in zip(self._ranges, key, strict=True))
         stored = (slice(p.start, p.stop, p.step) if isinstance(p, range) else p for p in parts)
         pixels: np.ndarray = np.asanyarray(self._array[tuple(stored)])
         return pixels
+
+
+class Blank(_View):
+    """The shape and type of an array, without its pixels."""
+
+    def __init__(self, array: Any) -> None:
+        super().__init__(tuple(array.shape), array.dtype)
 
 
 class Stacked(_View):
@@ -43,6 +51,7 @@ class Stacked(_View):
         self._arrays = arrays
         dtype = np.result_type(*(np.dtype(array.dtype) for array in arrays))
         super().__init__((len(arrays), *arrays[0].shape), dtype)
+        self.chunks = (1, *chunk_shape(arrays[0]))
 
     def _read(self, key: tuple[Any, ...]) -> np.ndarray:
         if isinstance(key[0], slice):
@@ -53,3 +62,9 @@ class Stacked(_View):
 def crop(array: Any, box: Sequence[slice]) -> Any:
     """Take a slice along each axis of any array, without reading it."""
     return array[tuple(box)] if isinstance(array, np.ndarray) else _Cropped(array, box)
+
+
+def chunk_shape(array: Any) -> tuple[int, ...]:
+    """Return the largest block that a Dask, Zarr or HDF5 array decodes at once, or else ones."""
+    chunks = getattr(array, "chunks", None) or (1,) * len(array.shape)
+    return tuple(int(np.max(sizes)) for sizes in chunks)

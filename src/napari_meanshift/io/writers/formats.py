@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from napari_meanshift.io.errors import WriteError
 
+_ZARR_MEMBERS = ("zarr.json", "[0-9]", "[0-9][0-9]", "meanshift", "unfinished-*", ".meanshift-*")
+
 
 class OutputFormat(NamedTuple):
     """A kind of output, with its endings. A folder lists its `members`, its index first."""
@@ -21,7 +23,7 @@ OUTPUT_FORMATS = {
     for kind in (
         OutputFormat("meanshift", "The whole result", (".meanshift.tif",), labels_only=True),
         OutputFormat("ome-tiff", "OME-TIFF", (".ome.tif", ".ome.tiff")),
-        OutputFormat("ome-zarr", "OME-Zarr", (".ome.zarr", ".zarr"), members=("zarr.json", "0")),
+        OutputFormat("ome-zarr", "OME-Zarr", (".ome.zarr", ".zarr"), members=_ZARR_MEMBERS),
         OutputFormat("tiff", "Plain TIFF", (".tif", ".tiff")),
         OutputFormat("imagej", "ImageJ hyperstack", (".imagej.tif",)),
         OutputFormat(

@@ -5,21 +5,19 @@ import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import numpy as np
 
-from napari_meanshift.io.documents import describe_settings, to_json
+from napari_meanshift.io.documents import to_json
 from napari_meanshift.io.errors import ReadError
-from napari_meanshift.io.result_format import FRAMES, HEADER, VERSION, table_dtypes
+from napari_meanshift.io.result_format import FRAMES, HEADER, VERSION, describe_run, table_dtypes
 from napari_meanshift.io.writers.content import Content, Moment, Regions
 from napari_meanshift.io.writers.tiff import strip_encoder, write_ome_strips
 from napari_meanshift.methods.intensities import summarize
 from napari_meanshift.model.partition import Runs
-from napari_meanshift.model.settings import NAME_OF_SETTINGS
 
 Columns = tuple[Any, ...]
 
@@ -61,24 +59,7 @@ def write_result(path: Path, content: Content) -> None:
 
 
 def _header(content: Content) -> dict[str, Any]:
-    image = content.image
-    return {
-        "version": VERSION,
-        "written_by": f"napari-meanshift {version('napari-meanshift')}",
-        **(
-            describe_settings(content.settings)
-            if type(content.settings) in NAME_OF_SETTINGS
-            else {}
-        ),
-        "input": {
-            "name": image.name,
-            "axes": image.axes,
-            "shape": image.shape_of(image.axes),
-            "spacing": image.spacing,
-            "units": image.units,
-            "channel_names": image.channel_names,
-            "rgb": image.is_color,
-        },
+    return describe_run(content.image, content.settings, VERSION) | {
         "has_intensities": content.has_intensities,
         "placement": dict(content.placement),
     }

@@ -1,0 +1,1 @@
+"""The OME-Zarr folder that a run fills chunk by chunk, and can resume."""

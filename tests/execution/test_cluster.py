@@ -1,0 +1,105 @@
+import os
+import signal
+import time
+
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import napari_meanshift as ms
+from napari_meanshift.samples import dividing_cells
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        client.wait_for_workers(2)
+        yield client
+
+
+@pytest.fixture(scope="module")
+def cells():
+    return np.ascontiguousarray(dividing_cells().data[:24, :120, :150])
+
+
+def readers(cells, folder, pause=0.0):
+    """Wrap the frames so that each process that reads one leaves a file."""
+
+    class Witness:
+        shape, dtype = cells.shape, cells.dtype
+
+        def __getitem__(self, key):
+            (folder / f"{os.getpid()}.pid").touch()
+            time.sleep(pause)
+            return cells[key]
+
+    return Witness()
+
+
+@pytest.mark.parametrize("method", [ms.Palette(), ms.Regions(), ms.Objects()], ids=repr)
+def test_both_workers_share_a_time_lapse(client, cells, tmp_path, method):
+    expected = ms.segment(cells, method, axes="TYX")
+    result = ms.segment(readers(cells, tmp_path), method, axes="TYX", out=tmp_path / "a.ome.zarr")
+    assert np.array_equal(result.labels, expected.labels)
+    assert result.lineage == expected.lineage
+    assert set(client.run(os.getpid).values()) <= {int(p.stem) for p in tmp_path.glob("*.pid")}
+
+
+@pytest.mark.parametrize("persist", [False, True])
+def test_a_dask_array_may_already_lie_on_the_cluster(client, cells, tmp_path, persist):
+    lazy = da.from_array(cells, (5, 64, 64))
+    lazy = lazy.persist() if persist else lazy
+    result = ms.segment(lazy, ms.Palette(), axes="TYX", out=tmp_path / "a.ome.zarr")
+    assert np.array_equal(result.labels, ms.segment(cells, ms.Palette(), axes="TYX").labels)
+
+
+def test_a_task_may_run_a_segmentation_of_its_own(client, cells, tmp_path):
+    def task(name):
+        return ms.segment(cells, ms.Palette(), axes="TYX", out=tmp_path / name).labels[:]
+
+    first, second = client.gather(client.map(task, ["a.ome.zarr", "b.ome.zarr"]))
+    assert np.array_equal(first, ms.segment(cells, ms.Palette(), axes="TYX").labels)
+    assert np.array_equal(first, second)
+
+
+def test_an_error_comes_back_and_the_run_resumes_without_the_cluster(cluster, cells, tmp_path):
+    class Faulty:
+        shape, dtype = cells.shape, cells.dtype
+
+        def __getitem__(self, key):
+            if key[0] == 14:
+                raise OSError("unplugged")
+            return cells[key]
+
+    run = {"method": ms.Palette(), "axes": "TYX"}
+    with Client(cluster) as client:
+        with pytest.raises(OSError, match="unplugged"):
+            ms.segment(Faulty(), out=tmp_path / "a.ome.zarr", **run)
+        deadline = time.monotonic() + 60
+        while any(client.run(lambda dask_worker: len(dask_worker.active_threads)).values()):
+            assert time.monotonic() < deadline, "a task still waits for the failed one"
+            time.sleep(0.1)
+    result = ms.segment(cells, out=tmp_path / "a.ome.zarr", **run)
+    assert np.array_equal(result.labels, ms.segment(cells, **run).labels)
+
+
+def test_the_labels_are_the_same_after_a_worker_is_killed(client, cells, tmp_path):
+    victims = list(client.run(os.getpid).values())[:1]
+
+    def progress(done, _total):
+        if done >= 6 and victims:
+            time.sleep(0.05)  # into its next task
+            os.kill(victims.pop(), signal.SIGTERM)
+
+    slow, store = readers(cells, tmp_path, pause=0.05), tmp_path / "a.ome.zarr"
+    result = ms.segment(slow, ms.Palette(), axes="TYX", out=store, progress=progress)
+    assert not victims
+    assert np.array_equal(result.labels, ms.segment(cells, ms.Palette(), axes="TYX").labels)
