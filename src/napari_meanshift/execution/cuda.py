@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from napari_meanshift.execution.cuda_check import require_cuda
 from napari_meanshift.execution.resources import CardFullError
 from napari_meanshift.execution.team import Team
-from napari_meanshift.kernels.cuda_jit import SIMULATED, cuda
+from napari_meanshift.kernels.cuda_jit import SIMULATED, CudaAPIError, cuda
 
 # Blocks, and threads in each. Kernels stride over their pixels, so one grid serves all sizes. The
 # simulator starts a thread of Python's for each of the card's, and runs one kernel at a time.
@@ -184,7 +185,7 @@ class _Pool:
             if nbytes <= room:
                 self._idle[-1].allocate(nbytes)
                 return True
-        except cuda.driver.CudaAPIError as error:
+        except CudaAPIError as error:
             if error.code != _OUT_OF_MEMORY:  # which means that another process was quicker
                 raise
         if not self._lent or nbytes > room + _USABLE * sum(lent.nbytes for lent in self._lent):
@@ -219,6 +220,7 @@ def workspace(needs: Mapping[str, Need], team: Team) -> Iterator[Workspace]:
         If it would have no room even by itself.
 
     """
+    require_cuda()  # this may be a cluster's worker, which nothing has checked yet
     with cuda.gpus[0]:  # a context is current for one thread only
         space = _POOL.borrow(_starts(needs)[-1], team)
         try:

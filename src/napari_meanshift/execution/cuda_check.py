@@ -7,9 +7,14 @@ _INSTALL = 'pip install "napari-meanshift[cuda]"'
 _NO_DEVICE = "CUDA_ERROR_NO_DEVICE"
 
 
+def require_cuda() -> None:
+    """Raise a ValueError that names each thing that is missing, with its remedy."""
+    if missing := _missing():
+        raise ValueError(f'backend="cuda" cannot run here. {" ".join(missing)}')
+
+
 @cache
-def missing_for_cuda() -> tuple[str, ...]:
-    """Name each thing that is missing, with its remedy."""
+def _missing() -> tuple[str, ...]:
     no_package = f"The numba-cuda package is missing: {_INSTALL}."
     try:
         from napari_meanshift.kernels.cuda_jit import SIMULATED, cuda
@@ -45,7 +50,7 @@ def _missing_toolkit(cuda: Any) -> str | None:
 
 
 def _mismatch(cuda: Any) -> str | None:
-    toolkit, driver = cuda.runtime.get_version()[0], cuda.driver.get_version()[0]
+    toolkit, driver = cuda.runtime.get_version()[0], cuda.cudadrv.driver.get_version()[0]
     older = f'pip install "numba-cuda[cu{toolkit - 1}]" in place of the cuda extra'
     if driver < toolkit:
         return f"The NVIDIA driver is too old for CUDA {toolkit}. Update it, or {older}."

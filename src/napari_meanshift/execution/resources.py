@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numba
 import numpy as np
 
-from napari_meanshift.execution.cuda_check import missing_for_cuda
+from napari_meanshift.execution.cuda_check import require_cuda
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Objects, Smoothing
 from napari_meanshift.model.tiling import Tiling
@@ -40,8 +40,7 @@ def check_backend(backend: str, settings: object) -> None:
         raise ValueError(
             'backend="cuda" runs the variants "cms" and "cmms". For "fhms", use backend="cpu".'
         )
-    if missing := missing_for_cuda():
-        raise ValueError(f'backend="cuda" cannot run here. {" ".join(missing)}')
+    require_cuda()
 
 
 def resolve_workers(workers: int | None) -> int:

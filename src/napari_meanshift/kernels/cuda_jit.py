@@ -14,11 +14,12 @@ from typing import Any
 import numba
 import numpy as np
 from numba import cuda
+from numba.cuda.cudadrv.driver import CudaAPIError
 from numba.extending import is_jitted
 
 from napari_meanshift.kernels.jit import _digest
 
-__all__ = ["SIMULATED", "cuda", "for_card"]
+__all__ = ["SIMULATED", "CudaAPIError", "cuda", "for_card"]
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
 

@@ -27,6 +27,7 @@ from napari_meanshift.model.tiling import Box
 # watchdog is content, and the host learns how many pixels are left. A 1080p frame never waits.
 _WORK_AT_ONCE = 1 << 36
 _LAUNCHES_AT_ONCE = 32
+_MOST_PIXELS = 2**31 - 1  # they are counted in 32 bits
 
 
 def smooth_into(frame: Frame, plan: Plan, settings: Smoothing, out: np.ndarray, team: Team) -> None:
@@ -85,7 +86,8 @@ def _frame_needs(frame: Frame, layout: Layout) -> dict[str, Need]:
 
 
 def _sweep_needs(layout: Layout, settings: Smoothing) -> dict[str, Need]:
-    pixels = math.prod(layout[:3])
+    if (pixels := math.prod(layout[:3])) > _MOST_PIXELS:
+        raise CardFullError(f"A CUDA card filters at most {_MOST_PIXELS:,} pixels at once.")
     return {
         "planes": Need(layout.size, np.float32),
         "other planes": Need(layout.size, np.float32),
