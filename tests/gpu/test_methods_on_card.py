@@ -33,6 +33,25 @@ def test_regions_are_those_of_the_cpu(sweeps, grouping):
     assert count(expected) > 1
 
 
+def test_a_store_filled_in_tiles_has_the_same_bits(sweeps, tiles_of, tmp_path):
+    photograph = patches((24, 4), 3).astype(np.uint8)
+    settings = ms.Smoothing(spatial_bandwidth=1, max_iterations=2)
+    whole = ms.smooth(photograph, settings, backend="cuda")
+    tiles_of(32)
+    stored = ms.smooth(photograph, settings, out=tmp_path / "out.ome.zarr", backend="cuda")
+    np.testing.assert_array_equal(stored, whole)
+    assert len(sweeps) > 3
+
+
+def test_regions_of_a_frame_beyond_the_card_are_the_same(sweeps, card_of):
+    photograph = patches((70, 3), 3).astype(np.uint8)
+    settings = ms.Regions(spatial_bandwidth=1, max_iterations=2, grouping="components", min_size=3)
+    whole = ms.segment(photograph, settings, backend="cuda").labels
+    card_of(45_000)
+    np.testing.assert_array_equal(ms.segment(photograph, settings, backend="cuda").labels, whole)
+    assert len(sweeps) > 2
+
+
 def test_a_stream_of_objects_is_that_of_the_cpu(sweeps):
     frame = expose(80 * (draw((24, 36), [(12, 9), (12, 26)], 5) > 0))
     settings = ms.Objects(diameter=10, polarity="bright")

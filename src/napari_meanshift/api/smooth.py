@@ -83,6 +83,8 @@ def smooth(
             backend,
         )
         return stored.levels()[0]
+    if out is None:  # every pixel is written, and zeros would take as long as a card's sweeps
+        out = np.empty(image.shape_of(image.axes), np.float32)
     output = Output(image, image.axes, np.float32, out)
 
     def stages(team: Team) -> list[Stage]:
