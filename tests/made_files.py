@@ -103,3 +103,19 @@ def video(path, frames, codec="libx264", pixels="yuv420p", prepare=None, muxer=N
 def decoded(path):
     with av.open(str(path)) as container:
         return np.array([frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)])
+
+
+def random_key(rng, shape):
+    def part(size):
+        bounds = [rng.choice([None, *range(-size - 1, size + 2)]) for _ in range(2)]
+        return [int(rng.integers(-size, size)), slice(*bounds, rng.choice([1, 2, -1, -3]))][
+            rng.integers(2)
+        ]
+
+    return tuple(part(size) for size in shape[: rng.integers(len(shape) + 1)])
+
+
+def assert_boxes_match(array, expected):
+    rng = np.random.default_rng(0)
+    for key in (random_key(rng, expected.shape) for _ in range(150)):
+        np.testing.assert_array_equal(array[key], expected[key], strict=True)

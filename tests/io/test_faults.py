@@ -84,7 +84,7 @@ def test_absurd_tiff_sides(tmp_path):
     with tifffile.TiffFile(path, mode="r+") as tiff:
         tiff.pages.first.tags["ImageWidth"].overwrite(2**30)
         tiff.pages.first.tags["ImageLength"].overwrite(2**30)
-    assert "the limit is 1,000,000,000" in refusal(path)
+    assert "the limit is 100,000,000,000" in refusal(path)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,9 @@ def test_absurd_png(tmp_path):
 
 def test_absurd_zarr(tmp_path):
     zarr.create_array(path := tmp_path / "a.zarr", shape=(9, 10**6, 10**6), dtype="u1")
-    assert "the limit is 1,000,000,000" in refusal(path)
+    assert "the limit is 100,000,000,000" in refusal(path)
+    zarr.create_array(path, shape=(10**5,) * 2, chunks=(10**5,) * 2, dtype="u1", overwrite=True)
+    assert "in one piece, and the limit is 1,000,000,000" in refusal(path)
 
 
 def test_a_file_that_shrinks_after_opening_is_named(tmp_path):

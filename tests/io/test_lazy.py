@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from made_files import random_key
 from napari_meanshift.io.lazy import from_blocks
 
 VALUES = np.arange(3 * 4 * 5 * 6).reshape(3, 4, 5, 6)
@@ -16,16 +17,6 @@ def lazy(reads=None):
         return VALUES.reshape(12, 5, 6)[number]
 
     return from_blocks(Path("file"), (3, 4), (5, 6), VALUES.dtype, block)
-
-
-def random_key(rng, shape):
-    def part(size):
-        bounds = [rng.choice([None, *range(-size - 1, size + 2)]) for _ in range(2)]
-        return [int(rng.integers(-size, size)), slice(*bounds, rng.choice([1, 2, -1, -3]))][
-            rng.integers(2)
-        ]
-
-    return tuple(part(size) for size in shape[: rng.integers(len(shape) + 1)])
 
 
 @pytest.mark.parametrize(

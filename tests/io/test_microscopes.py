@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import napari_meanshift as ms
-from made_files import cut, noise
+from made_files import assert_boxes_match, cut, noise
+from napari_meanshift.io.read import open_series
 
 
 def test_czi_scenes_channels_and_scale(tmp_path):
@@ -24,6 +25,7 @@ def test_czi_scenes_channels_and_scale(tmp_path):
     assert (image.axes, image.channel_names) == ("TZCYX", ("DNA", "actin"))
     assert image.spacing == pytest.approx({"Z": 2, "Y": 0.5, "X": 0.5})
     np.testing.assert_array_equal(image.data, data[1], strict=True)
+    assert_boxes_match(image.data, data[1])
     with pytest.raises(ms.ReadError, match=r"a\.czi is truncated"):
         ms.read(cut(path, 0.5))
 
@@ -33,7 +35,7 @@ def test_czi_colour_is_stored_blue_first(tmp_path):
     with czi.create_czi(str(path := tmp_path / "a.czi")) as file:
         file.write(data := noise((8, 9, 3)))
     assert ms.read(path).is_color
-    np.testing.assert_array_equal(ms.read(path).data, data[..., ::-1])
+    assert_boxes_match(open_series(path)[0].data, data[..., ::-1])
 
 
 def write_lif(path, data):
@@ -69,6 +71,7 @@ def test_lif_tiles_channels_and_scale(tmp_path):
     assert (image.axes, image.channel_names) == ("TCYX", ("Green", "Red"))
     assert image.spacing == pytest.approx({"T": 30, "Y": 0.5, "X": 0.5})
     np.testing.assert_array_equal(image.data, data[1], strict=True)
+    assert_boxes_match(image.data, data[1])
     with pytest.raises(ms.ReadError, match=r"a\.lif is truncated"):
         ms.read(cut(path, 0.9))
 
@@ -135,6 +138,7 @@ def test_nd2_channels_and_scale(tmp_path):
     assert (image.axes, image.channel_names) == ("TCYX", ("DNA", "actin"))
     assert image.spacing == pytest.approx({"T": 31, "Y": 0.5, "X": 0.5})
     np.testing.assert_array_equal(image.data, data, strict=True)
+    assert_boxes_match(image.data, data)
     with pytest.raises(ms.ReadError, match=r"a\.nd2 is truncated"):
         ms.read(cut(path, 0.7))
 

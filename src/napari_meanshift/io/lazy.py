@@ -3,7 +3,8 @@
 import math
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -11,6 +12,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from napari_meanshift.io.errors import blaming
+from napari_meanshift.io.limits import check_piece
+from napari_meanshift.io.pieces import part_of_piece
 
 Key = tuple[int | slice, ...]
 File = TypeVar("File")
@@ -30,6 +33,11 @@ class LazyArray:
     read
         Called with an index from 0, or a rising slice that is not empty, for every axis.
 
+    Attributes
+    ----------
+    remake
+        A function and its arguments, which give the array in another process.
+
     """
 
     def __init__(
@@ -41,6 +49,8 @@ class LazyArray:
         self.ndim = len(shape)
         self.size = math.prod(self.shape)
         self.nbytes = self.size * self.dtype.itemsize
+        self.kind = self.shape, self.dtype
+        self.remake: tuple[Callable[..., LazyArray], tuple[Any, ...]] | None = None
         self._read = read
 
     def __getitem__(self, key: Any) -> Any:
@@ -49,11 +59,7 @@ class LazyArray:
         if type(key) is int and 0 <= key < len(self):  # one frame, the case that has to be quick
             return self._load((key, *[slice(None)] * (self.ndim - 1)))
         stored, rest = _split_key(key, self.shape)
-        shape = [
-            len(range(size)[part])
-            for part, size in zip(stored, self.shape, strict=True)
-            if isinstance(part, slice)
-        ]
+        shape = shape_of(stored, self.shape)
         return (np.empty(shape, self.dtype) if 0 in shape else self._load(stored))[rest]
 
     def _load(self, key: Key) -> np.ndarray:
@@ -72,15 +78,22 @@ class LazyArray:
     def __deepcopy__(self, memo: object) -> "LazyArray":
         return self  # napari copies the data of a duplicated layer, and an open file cannot be
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.remake is None:
+            raise TypeError(f"{self!r} cannot go to another process. Open it with ms.read.")
+        return self.remake
+
     def __repr__(self) -> str:
         return f"<LazyArray {self.shape} {self.dtype} in {self.path}>"
 
     def pick(self, axis: int, index: int) -> "LazyArray":
         """View one index of an axis, without reading it."""
         shape = self.shape[:axis] + self.shape[axis + 1 :]
-        return LazyArray(
+        view = LazyArray(
             self.path, shape, self.dtype, lambda key: self._read((*key[:axis], index, *key[axis:]))
         )
+        view.remake = LazyArray.pick, (self, axis, index)
+        return view
 
     def transposed(self, order: Sequence[int]) -> "LazyArray":
         """View the array with its axes in another order, without reading it."""
@@ -90,7 +103,23 @@ class LazyArray:
             kept = [axis for axis, part in zip(order, key, strict=True) if isinstance(part, slice)]
             return np.transpose(pixels, [sorted(kept).index(axis) for axis in kept])
 
-        return LazyArray(self.path, tuple(self.shape[axis] for axis in order), self.dtype, read)
+        view = LazyArray(self.path, tuple(self.shape[axis] for axis in order), self.dtype, read)
+        view.remake = LazyArray.transposed, (self, order)
+        return view
+
+
+def ranges_of(key: Key, shape: tuple[int, ...]) -> list[range]:
+    """List the indices that a key takes along each axis."""
+    return [
+        range(size)[part] if isinstance(part, slice) else range(part, part + 1)
+        for part, size in zip(key, shape, strict=True)
+    ]
+
+
+def shape_of(key: Key, shape: tuple[int, ...]) -> list[int]:
+    """Give the shape of what a key takes."""
+    parts = zip(key, shape, strict=True)
+    return [len(range(size)[part]) for part, size in parts if isinstance(part, slice)]
 
 
 def from_blocks(
@@ -99,8 +128,29 @@ def from_blocks(
     block_shape: tuple[int, ...],
     dtype: Any,
     read_block: Callable[[int], Any],
+    version: Hashable = None,
 ) -> LazyArray:
-    """Make an array of shape `grid + block_shape` from blocks that are numbered row by row."""
+    """Make an array of shape `grid + block_shape` from blocks that can only be decoded whole.
+
+    Arrays with the same `version` share the blocks that are kept between boxes.
+    """
+    check_piece(path, block_shape, np.dtype(dtype).itemsize)
+    owner = version or object()
+
+    def read_box(number: int, key: Key) -> Any:
+        return part_of_piece((owner, number), partial(read_block, number), key)
+
+    return from_boxes(path, grid, block_shape, dtype, read_box)
+
+
+def from_boxes(
+    path: Path,
+    grid: tuple[int, ...],
+    block_shape: tuple[int, ...],
+    dtype: Any,
+    read_box: Callable[[int, Key], Any],
+) -> LazyArray:
+    """Make an array of shape `grid + block_shape` from parts of blocks, numbered row by row."""
 
     def read(key: Key) -> Any:
         outer, inner = key[: len(grid)], key[len(grid) :]
@@ -109,13 +159,13 @@ def from_blocks(
             indices = range(size)[part] if isinstance(part, slice) else [part]
             shape += [len(indices)] if isinstance(part, slice) else []
             numbers = [number * size + index for number, index in product(numbers, indices)]
-        first = np.asarray(read_block(numbers[0])[inner])
+        first = np.asarray(read_box(numbers[0], inner))
         if len(numbers) == 1:
             return first.reshape((*shape, *first.shape))
         blocks = np.empty((len(numbers), *first.shape), dtype)
         blocks[0] = first
         for position, number in enumerate(numbers[1:], start=1):
-            blocks[position] = read_block(number)[inner]
+            blocks[position] = read_box(number, inner)
         return blocks.reshape((*shape, *first.shape))
 
     return LazyArray(path, grid + block_shape, dtype, read)

@@ -10,11 +10,13 @@ import numpy as np
 
 from napari_meanshift.io.errors import MissingFileError, ReadError, blaming, listed
 from napari_meanshift.io.formats import is_zarr, open_file, stem_of
+from napari_meanshift.io.reopening import opened
 from napari_meanshift.io.sequence import frames_among, open_sequence
 from napari_meanshift.io.series import UNKNOWN, Series
 from napari_meanshift.model.image import Image
 
 PathLike = str | os.PathLike[str]
+MAX_LOADED_PLANE_BYTES = 100_000_000
 
 
 def read(
@@ -48,8 +50,8 @@ def read(
     Returns
     -------
     Image
-        Its `data` is a NumPy array for a single plane. Anything larger stays in the file until
-        it is indexed or passed to ``np.asarray``.
+        Its `data` is a NumPy array for a single plane of up to 100 MB. Anything larger stays in
+        the file until it is indexed or passed to ``np.asarray``, and is pickled as its path.
 
     Raises
     ------
@@ -82,9 +84,10 @@ def read(
         level = planes.index(plane) if plane in planes else 0
     image = chosen.image(axes, level, rgb)
     is_one_plane = image.size("T") == image.size("Z") == 1
+    is_small = is_one_plane and image.data.nbytes <= MAX_LOADED_PLANE_BYTES
     return replace(
         image,
-        data=np.asarray(image.data) if is_one_plane else image.data,
+        data=np.asarray(image.data) if is_small else image.data,
         name=title_of(chosen, is_alone=len(found) == 1 and labels is None),
     )
 
@@ -94,7 +97,9 @@ def open_series(path: PathLike | Sequence[PathLike]) -> list[Series]:
     if not isinstance(path, str | os.PathLike):
         if not (files := [Path(file).expanduser().absolute() for file in path]):
             raise ValueError("The list of files to read is empty.")
-        return open_file(files[0]) if len(files) == 1 else [open_sequence(files[0].parent, files)]
+        if len(files) == 1:
+            return opened(open_file, files[0])
+        return opened(_one_sequence, files[0].parent, tuple(files))
     if not os.fspath(path):
         raise ValueError("The path is empty. Name a file, a folder or a glob.")
     # Pixels are read later, perhaps after the working directory has changed.
@@ -107,8 +112,12 @@ def open_series(path: PathLike | Sequence[PathLike]) -> list[Series]:
             if not (files := [Path(match).absolute() for match in matches]):
                 raise MissingFileError(source, "matches no file.")
         else:
-            return open_file(source)
-    return [open_sequence(source, frames_among(source, files))]
+            return opened(open_file, source)
+    return opened(_one_sequence, source, tuple(frames_among(source, files)))
+
+
+def _one_sequence(source: Path, files: Sequence[Path]) -> list[Series]:
+    return [open_sequence(source, files)]
 
 
 def title_of(series: Series, is_alone: bool) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 
 from napari_meanshift.io.documents import describe_settings, from_json
 from napari_meanshift.io.errors import MissingFileError, ReadError, blaming
-from napari_meanshift.io.limits import MAX_FRAME_BYTES
+from napari_meanshift.io.limits import MAX_PIECE_BYTES
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import NAME_OF_SETTINGS, Settings
 
@@ -75,7 +75,7 @@ def open_archive(path: Path) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
             ) from error
         with archive:
             for member in archive.infolist():
-                limit = _MAX_HEADER_BYTES if member.filename == HEADER else MAX_FRAME_BYTES
+                limit = _MAX_HEADER_BYTES if member.filename == HEADER else MAX_PIECE_BYTES
                 if member.file_size > limit:
                     raise ReadError(
                         path,

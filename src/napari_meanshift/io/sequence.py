@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from napari_meanshift.io.errors import ReadError, listed
 from napari_meanshift.io.formats import format_of, open_file
-from napari_meanshift.io.lazy import LazyArray, from_blocks
+from napari_meanshift.io.lazy import Key, LazyArray, from_boxes
 from napari_meanshift.io.series import UNKNOWN, Level, Series
 
 _NUMBER = re.compile(r"(\d+)")
@@ -44,7 +45,7 @@ def open_sequence(source: Path, files: Sequence[Path]) -> Series:
     outer = "".join(UNKNOWN if (outer + first.axes).count(axis) > 1 else axis for axis in outer)
     expected = _kind(first.data)
 
-    def frame(index: int) -> LazyArray:
+    def frame(index: int, key: Key) -> Any:
         data = _only_series(files[index]).data
         if _kind(data) != expected:
             raise ReadError(
@@ -52,9 +53,9 @@ def open_sequence(source: Path, files: Sequence[Path]) -> Series:
                 f"is {_kind(data)}, but {files[0].name} is {expected}. Move it out of the "
                 "folder, or select the frames with a glob.",
             )
-        return data
+        return data[key]
 
-    data = from_blocks(source, grid, first.data.shape, first.data.dtype, frame)
+    data = from_boxes(source, grid, first.data.shape, first.data.dtype, frame)
     levels = [Level(data, first.levels[0].steps)]
     return replace(first, levels=levels, axes=outer + first.axes, name="", files=files)
 
@@ -119,7 +120,7 @@ def _warn_of_gaps(source: Path, numbers: Sequence[int]) -> None:
     step = min(after - before for before, after in pairwise(numbers))
     gaps = [f"{before} to {after}" for before, after in pairwise(numbers) if after - before > step]
     if gaps and 2 * len(gaps) < len(numbers):  # time stamps are uneven throughout
-        warnings.warn(f"{source}: the file numbers jump from {listed(gaps)}.", stacklevel=6)
+        warnings.warn(f"{source}: the file numbers jump from {listed(gaps)}.", stacklevel=8)
 
 
 def _only_series(file: Path) -> Series:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from napari_meanshift.io.calibration import Step
 from napari_meanshift.io.errors import ReadError
-from napari_meanshift.io.lazy import LazyArray, from_blocks
+from napari_meanshift.io.lazy import LazyArray, from_boxes
 from napari_meanshift.io.limits import check_series, check_shape
 from napari_meanshift.model.axes import resolve_axes
+from napari_meanshift.model.calibration import Step
 from napari_meanshift.model.image import Image
 
 UNKNOWN = "?"  # the file does not say what the axis is
@@ -95,7 +95,7 @@ class Series:
     def image(self, axes: str | None = None, level: int = 0, rgb: bool | None = None) -> Image:
         """Describe one level as an Image. `axes` and `rgb` overrule the file."""
         data, path = self.levels[level].data, self.data.path
-        check_shape(path, self.axes.replace("Z", UNKNOWN), data.shape, data.dtype.itemsize)
+        check_shape(path, self.axes.replace("Z", UNKNOWN), data.shape)
         if axes is None and UNKNOWN in self.axes:
             raise ReadError(
                 path,
@@ -104,7 +104,7 @@ class Series:
             )
         try:
             axes = resolve_axes(axes or self.axes, data.shape, data.dtype, self.rgb)
-            check_shape(path, axes, data.shape, data.dtype.itemsize)
+            check_shape(path, axes, data.shape)
             has_same_channels = "C" in axes and axes.find("C") == self.axes.find("C")
             channels = data.shape[axes.index("C")] if "C" in axes else 1
             names = self.channel_names if axes.find("C") == self.axes.find("C") else None
@@ -154,8 +154,8 @@ def letters_of(dimensions: Sequence[str], unknown: str = "") -> str:
 def stacked(path: Path, parts: Sequence[Series], name: str) -> Series:
     """Join series of one shape along a new first axis of unknown meaning."""
     first = parts[0]
-    data = from_blocks(
-        path, (len(parts),), first.data.shape, first.data.dtype, lambda index: parts[index].data
+    data = from_boxes(
+        path, (len(parts),), first.data.shape, first.data.dtype, lambda i, key: parts[i].data[key]
     )
     levels = [Level(data, first.levels[0].steps)]
     return replace(first, levels=levels, axes=UNKNOWN + first.axes, name=name)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
+from operator import ge
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 
 from napari_meanshift.model.axes import axes_from_names
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.ngff import Multiscale, multiscale_of, ome_of
 from napari_meanshift.model.views import Stacked
 
 
@@ -17,8 +20,10 @@ def as_image(
 ) -> Image:
     """Describe an array, xarray, napari layer or Image; `axes` and `spacing` take precedence.
 
-    A list of layers or Images is one image with a channel for each.
+    A list of layers or Images is one image with a channel for each. Multiscale data is its
+    finest level.
     """
+    data = _from_group(data, axes) if _is_group(data) else _finest(data)
     if isinstance(data, list | tuple) and data and all(map(_is_described, data)):
         image = _as_channels([as_image(channel, axes) for channel in data])
     elif isinstance(data, Image):
@@ -37,6 +42,7 @@ def as_image(
 
 def pixels_of(source: Any) -> Any:
     """Return the full-resolution array behind an array, layer or Image, without loading it."""
+    source = _finest(source)
     if _is_layer(source):
         return source.data[0] if source.multiscale else source.data
     if isinstance(source, Image):
@@ -51,6 +57,8 @@ def files_of(source: Any) -> list[Path]:
     if _is_layer(source):
         path = getattr(getattr(source, "source", None), "path", None)
         return [*([Path(path)] if path else []), *files_of(pixels_of(source))]
+    if isinstance(root := getattr(getattr(source, "store", None), "root", None), Path):
+        return [root / source.path]  # a Zarr array's
     # A lazy array's, or a memory map's. A folder of frames has room for other files.
     path = getattr(source, "path", None) or getattr(source, "filename", None)
     return [path] if isinstance(path, Path) and (path.is_file() or path.suffix == ".zarr") else []
@@ -62,6 +70,49 @@ def named_axes(source: Any) -> str | None:
         return source.axes
     names = source.axis_labels if _is_layer(source) else getattr(source, "dims", None)
     return None if names is None else axes_from_names(names)
+
+
+def _finest(source: Any) -> Any:
+    """Return the first of a pyramid's levels, and anything else as it is."""
+    if _is_group(source):
+        return source[_multiscale(source).datasets[0].name]
+    if hasattr(source, "shapes") and isinstance(source, Sequence):  # napari's MultiScaleData
+        return source[0]
+    if not isinstance(source, list | tuple) or not source:
+        return source
+    shapes = [tuple(getattr(level, "shape", ())) for level in source]
+    shrinks = all(
+        len(finer) == len(coarser) and finer != coarser and all(map(ge, finer, coarser))
+        for finer, coarser in pairwise(shapes)
+    )
+    # A list of one NumPy array is a stack of one frame, as NumPy has it.
+    is_pyramid = len(source) > 1 or not isinstance(source[0], np.ndarray)
+    return source[0] if shrinks and is_pyramid and len(shapes[0]) > 1 else source
+
+
+def _is_group(source: Any) -> bool:
+    return hasattr(source, "array_keys")
+
+
+def _multiscale(group: Any) -> Multiscale:
+    if "multiscales" not in ome_of(group):
+        raise ValueError(
+            "The data is a Zarr group, but no OME-Zarr image. Pass one of its arrays, or choose a "
+            "series with ms.read."
+        )
+    return multiscale_of(group)
+
+
+def _from_group(group: Any, axes: str | None) -> Image:
+    stated, (finest, *_), names = _multiscale(group)
+    image = Image(group[finest.name], axes or (None if "?" in stated else stated), rgb=False)
+    steps = {axis: step for axis, step in finest.steps.items() if axis in image.axes}
+    return replace(
+        image,
+        spacing={axis: step.size for axis, step in steps.items()},
+        units={axis: step.unit for axis, step in steps.items() if step.unit},
+        channel_names=tuple(names) if len(set(names) - {""}) == image.size("C") else None,
+    )
 
 
 def _is_layer(source: Any) -> bool:

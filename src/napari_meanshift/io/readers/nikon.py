@@ -5,10 +5,10 @@ from typing import Any
 
 import nd2
 
-from napari_meanshift.io.calibration import Step, steps_from
 from napari_meanshift.io.errors import damaged
-from napari_meanshift.io.lazy import Shared, from_blocks
+from napari_meanshift.io.lazy import Key, Shared, from_blocks, from_boxes
 from napari_meanshift.io.series import Level, Series, letters_of
+from napari_meanshift.model.calibration import Step, steps_from
 
 
 def open_series(path: Path) -> list[Series]:
@@ -20,16 +20,19 @@ def open_series(path: Path) -> list[Series]:
         channels = getattr(file.metadata, "channels", None) or []
         steps = _steps(file, channels)
         dtype, recorded = file.dtype, file.attributes.sequenceCount
+        is_compressed = file.attributes.compressionType == "lossless"
 
-    def frame(number: int) -> Any:
+    def frame(number: int, key: Key = ()) -> Any:
         if number >= recorded:  # nd2 would make up a black frame
             raise damaged(path, f"only {recorded:,} of its frames were recorded")
         with shared as file:
             # The copy outlives the file's memory map. Colour is stored blue first.
             pixels = file.read_frame(number).reshape(shape[loops:])
-            return (pixels[..., ::-1] if rgb else pixels).copy()
+            return (pixels[..., ::-1] if rgb else pixels)[key].copy()
 
-    data = from_blocks(path, shape[:loops], shape[loops:], dtype, frame)
+    data = (from_blocks if is_compressed else from_boxes)(
+        path, shape[:loops], shape[loops:], dtype, frame
+    )
     names = [channel.channel.name for channel in channels]
     axes = letters_of(codes, unknown="U")
     return [Series([Level(data, steps)], axes, channel_names=names, rgb=rgb)]

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import zarr
 
-from napari_meanshift.io.calibration import steps_from
 from napari_meanshift.io.errors import ReadError, damaged
 from napari_meanshift.io.lazy import Key, LazyArray
+from napari_meanshift.io.limits import check_piece
 from napari_meanshift.io.series import SEPARATE, UNKNOWN, Level, Series, separated
 from napari_meanshift.model.axes import axes_from_names
+from napari_meanshift.model.ngff import multiscale_of, ome_of
 
-_LETTER_OF_TYPE = {"time": "T", "channel": "C"}
 _MAX_SLAB_BYTES = 256_000_000
 
 
@@ -31,7 +31,7 @@ def open_series(path: Path) -> list[Series]:
 def _images(path: Path, node: Any, name: str) -> list[Series]:
     if isinstance(node, zarr.Array):
         return [_plain(path, node, name)]
-    about = _ome(node)
+    about = ome_of(node)
     if "multiscales" in about:
         return [_pyramid(path, node, name)]
     if "plate" in about:
@@ -45,11 +45,6 @@ def _images(path: Path, node: Any, name: str) -> list[Series]:
         for child in children
         for image in _images(path, _member(path, node, child), f"{name}/{child}".lstrip("/"))
     ]
-
-
-def _ome(group: Any) -> Any:
-    """Return the metadata, which 0.5 moved under a key of its own."""
-    return group.attrs.get("ome", group.attrs)
 
 
 def _member(path: Path, group: Any, name: str) -> Any:
@@ -66,38 +61,23 @@ def _plain(path: Path, array: Any, name: str) -> Series:
 
 
 def _pyramid(path: Path, group: Any, name: str) -> Series:
-    about = _ome(group)
-    pyramid = about["multiscales"][0]
-    # Before 0.4 the axes were bare names, and before 0.3 always these five.
-    stated = [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]
-    axes = "".join(
-        _LETTER_OF_TYPE.get(axis.get("type", "")) or axes_from_names([axis["name"]]) or UNKNOWN
-        for axis in stated
-    )
-    levels, origins = [], []
-    for dataset in pyramid["datasets"]:
-        array = _member(path, group, dataset["path"])
+    axes, datasets, channel_names = multiscale_of(group)
+    levels = []
+    for dataset in datasets:
+        array = _member(path, group, dataset.name)
         if array.ndim != len(axes):
             raise damaged(path, f"it names {len(axes)} axes for the shape {array.shape}")
-        scale, origin = _transform(len(axes), dataset, pyramid)
-        steps = {
-            letter: (size, axis.get("unit"))
-            for letter, size, axis in zip(axes, scale, stated, strict=True)
-            if letter in "TZYX"
-        }
-        levels.append(Level(_pixels(path, array, axes), steps_from(steps)))
-        origins.append(dict(zip(axes, origin.tolist(), strict=True)))
+        levels.append(Level(_pixels(path, array, axes), dataset.steps))
     folder = group.get("labels")
-    label_names = [] if folder is None else _ome(folder).get("labels", [])
-    channels = about.get("omero", {}).get("channels", [])
+    label_names = [] if folder is None else ome_of(folder).get("labels", [])
     return Series(
         levels,
         axes,
         name,
-        channel_names=[str(channel.get("label") or "") for channel in channels],
-        origin=origins[0],
+        channel_names=channel_names,
+        origin=datasets[0].origin,
         labels=[_labels(path, folder, label) for label in label_names],
-        is_labels="image-label" in about,
+        is_labels="image-label" in ome_of(group),
     )
 
 
@@ -109,18 +89,9 @@ def _labels(path: Path, folder: Any, name: str) -> Series:
     return separated(replace(labels, axes=labels.axes.replace("C", SEPARATE)))[0]
 
 
-def _transform(ndim: int, *owners: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Chain a level's scale and translation with those of the whole pyramid."""
-    scale, origin = np.ones(ndim), np.zeros(ndim)
-    for owner in owners:
-        for step in owner.get("coordinateTransformations") or []:
-            scale = scale * step.get("scale", 1)
-            origin = origin * step.get("scale", 1) + step.get("translation", 0)
-    return scale, origin
-
-
 def _pixels(path: Path, array: Any, axes: str) -> LazyArray:
     """Wrap an array so that a chunk of many frames is decoded once, not once for each."""
+    check_piece(path, array.chunks, array.dtype.itemsize)
     depth = array.chunks[0] if array.ndim > 2 else 1
     slab_bytes = depth * math.prod(array.shape[1:]) * array.dtype.itemsize
     if depth == 1 or axes[0] in "YX" or slab_bytes > _MAX_SLAB_BYTES:

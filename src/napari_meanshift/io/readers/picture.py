@@ -7,11 +7,12 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from napari_meanshift.io.calibration import steps_from
 from napari_meanshift.io.errors import ReadError, damaged
 from napari_meanshift.io.lazy import Shared, from_blocks
+from napari_meanshift.io.pieces import version_of
 from napari_meanshift.io.readers.pixels import gray_alpha_as_rgba, upright
 from napari_meanshift.io.series import Level, Series
+from napari_meanshift.model.calibration import steps_from
 
 # For each EXIF orientation: transpose, then flip the rows, then flip the columns.
 _ORIENTATIONS = {
@@ -52,11 +53,13 @@ def open_series(path: Path) -> list[Series]:
                 picture = frames.at(index)
                 is_ready = picture.mode in (mode, "I;16")
                 pixels = np.array(picture if is_ready else picture.convert(mode))
+                if count == 1:
+                    frames.restart()  # or Pillow would keep its copy of the pixels
         return np.ascontiguousarray(upright(pixels, *turn))
 
     grid = (count,) if count > 1 else ()
     dtype = np.uint16 if is_deep and (count == 1 or mode == "L") else np.uint8
-    data = from_blocks(path, grid, plane + _CHANNELS[mode], dtype, frame)
+    data = from_blocks(path, grid, plane + _CHANNELS[mode], dtype, frame, version_of(path))
     axes = "T" * len(grid) + "YX" + "C" * len(_CHANNELS[mode])
     return [Series([Level(data, steps if grid else {})], axes, rgb=mode != "L")]
 
@@ -69,10 +72,13 @@ class _Frames:
 
     def at(self, index: int) -> ImageFile.ImageFile:
         if index < self._picture.tell():
-            self._picture.close()
-            self._picture = _open(self._path)
+            self.restart()
         self._picture.seek(index)
         return self._picture
+
+    def restart(self) -> None:
+        self._picture.close()
+        self._picture = _open(self._path)
 
     def close(self) -> None:
         self._picture.close()

@@ -45,7 +45,7 @@ def read_result(path: Path) -> SavedResult:
     with open_archive(path) as (archive, header):
         about = header["input"]
         shape = tuple(about["shape"])
-        check_shape(path, about["axes"], shape, itemsize=1)
+        check_shape(path, about["axes"], shape)
         stated = {k: about[k] for k in ("axes", "spacing", "units", "channel_names", "rgb", "name")}
         image = Image(AbsentPixels(shape, lambda time: pixels.measured(time)), **stated)
         lines = [json.loads(line) for line in archive.read(FRAMES).splitlines()]

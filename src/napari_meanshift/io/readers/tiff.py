@@ -1,18 +1,13 @@
 """Plain, ImageJ and OME TIFF, through tifffile."""
 
-import logging
-import math
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG, TiffFile, TiffPageSeries
 
-from napari_meanshift.io.calibration import Step
-from napari_meanshift.io.lazy import LazyArray, Shared, from_blocks
+from napari_meanshift.io.lazy import LazyArray, Shared
 from napari_meanshift.io.readers import tiff_checks
 from napari_meanshift.io.readers.pixels import gray_alpha_as_rgba
 from napari_meanshift.io.readers.tiff_metadata import (
@@ -21,7 +16,9 @@ from napari_meanshift.io.readers.tiff_metadata import (
     describe,
     ome_images,
 )
+from napari_meanshift.io.readers.tiff_pixels import level_pixels, unlogged
 from napari_meanshift.io.series import UNKNOWN, Level, Series, letters_of, stacked
+from napari_meanshift.model.calibration import Step
 
 Recolor = Callable[[np.ndarray], np.ndarray]
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
@@ -29,7 +26,7 @@ _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 
 def open_series(path: Path) -> list[Series]:
     """Describe each image in the file, less its thumbnails."""
-    with _unlogged():
+    with unlogged():
         shared = Shared(TiffFile(path))
         with shared as tiff:
             ome = ome_images(tiff)
@@ -44,21 +41,6 @@ def open_series(path: Path) -> list[Series]:
     return found
 
 
-@contextmanager
-def _unlogged() -> Iterator[None]:
-    """Hold back tifffile's complaints in this thread: those that matter become one error."""
-    thread, logger = threading.get_ident(), logging.getLogger("tifffile")
-
-    def is_from_elsewhere(record: logging.LogRecord) -> bool:
-        return record.thread != thread
-
-    logger.addFilter(is_from_elsewhere)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_from_elsewhere)
-
-
 def _series(
     path: Path, shared: Shared[TiffFile], stored: TiffPageSeries, about: Metadata
 ) -> Series:
@@ -66,7 +48,7 @@ def _series(
     codes = list(stored.axes.replace("Z", "Q") if about.doubts_depth else stored.axes)
     # Microscopy formats use a palette, or white for zero, only to display measurements.
     recolor = None if stored.kind in ("imagej", "ome", "lsm") else _recoloring(page)
-    levels = [_pixels(path, shared, level, len(stored.levels) > 1) for level in stored.levels]
+    levels = [level_pixels(path, shared, level) for level in stored.levels]
     rgb = _is_color(page)
     if recolor is not None:
         sample = recolor(np.zeros((1, 1, *page.shape[2:]), page.dtype))
@@ -97,50 +79,6 @@ def _coarser(
 ) -> dict[str, Step]:
     factors = {a: n / m for a, n, m in zip(axes, finest.shape, level.shape, strict=True)}
     return {a: Step(step.size * factors.get(a, 1), step.unit) for a, step in steps.items()}
-
-
-def _pixels(path: Path, shared: Shared[TiffFile], stored: Any, is_pyramid: bool) -> LazyArray:
-    page, shape = stored.keyframe, tuple(stored.shape)
-    if is_pyramid and page.is_tiled:
-        from napari_meanshift.io.readers.tiff_tiles import tiled_pixels  # Zarr is slow to import
-
-        return tiled_pixels(path, shared, stored)
-    # A block is the fewest last axes that hold whole pages, which is nearly always one page.
-    split = max(s for s in range(len(shape)) if math.prod(shape[s:]) % page.size == 0)
-    block = shape[split:]
-    pages = math.prod(block) // page.size
-    start = stored.dataoffset
-
-    def read_run(number: int) -> Any:
-        # ImageJ lists only the first page of a file past 4 GB.
-        with shared as tiff:
-            offset = start + number * pages * page.nbytes
-            dtype = page.dtype.newbyteorder(tiff.byteorder)
-            return tiff.filehandle.read_array(dtype, pages * page.size, offset).reshape(block)
-
-    def read_pages(number: int) -> Any:
-        with shared, _unlogged():
-            planes = [_decoded(path, stored, number * pages + index) for index in range(pages)]
-        return (planes[0] if pages == 1 else np.stack(planes)).reshape(block)
-
-    is_one_run = start is not None and not stored.is_multifile
-    return from_blocks(
-        path, shape[:split], block, page.dtype, read_run if is_one_run else read_pages
-    )
-
-
-def _decoded(path: Path, stored: Any, index: int) -> Any:
-    page = stored[index]
-    file = page.parent.filehandle
-    is_sibling = file.closed  # tifffile closes the other files of a multi-file OME-TIFF
-    if is_sibling:
-        file.open()
-    try:
-        tiff_checks.check_page(path, page, index)
-        return page.asarray(maxworkers=1)
-    finally:
-        if is_sibling:
-            file.close()
 
 
 def _is_color(page: Any) -> bool:

@@ -29,7 +29,7 @@ def check_header(path: Path, tiff: TiffFile, ome: Sequence[Element]) -> int:
     ):
         raise damaged(path, "part of its metadata is missing")
     if not page.is_tiled:  # a tiled slide may have levels within the limit
-        check_shape(path, page.axes.replace("S", "C"), page.shape, page.dtype.itemsize)
+        check_shape(path, page.axes.replace("S", "C"), page.shape)
     for image in ome:
         for pixels in image.iterfind("{*}Pixels"):
             check_planes(path, [int(pixels.get(f"Size{axis}", 1)) for axis in "TZC"])
@@ -65,10 +65,15 @@ def check_complete(path: Path, tiff: TiffFile, promised: int) -> None:
 
 def check_page(path: Path, page: Any, index: int) -> None:
     """Refuse a plane whose strips or tiles are not all there."""
-    layout, size = page.keyframe, page.parent.filehandle.size
     ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
-    if max(ends, default=0) > size:
+    if max(ends, default=0) > page.parent.filehandle.size:
         raise damaged(path, f"plane {index} runs past the end of the file")
+    check_layout(path, page, index)
+
+
+def check_layout(path: Path, page: Any, index: int) -> None:
+    """Refuse a plane that has too few strips, tiles or bytes for its shape."""
+    layout, size = page.keyframe, page.parent.filehandle.size
     is_raw = layout.compression == COMPRESSION.NONE and not layout.is_tiled
     is_short = is_raw and layout.size * layout.bitspersample > 8 * size
     if is_short or len(page.dataoffsets) < math.prod(layout.chunked):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from tifffile import RESUNIT, TiffFile, TiffPageSeries
 
-from napari_meanshift.io.calibration import Step, steps_from
+from napari_meanshift.model.calibration import Step, steps_from
 
 LABELS_SOFTWARE = "napari-meanshift labels"  # the Software tag of the label images written here
 _MICROMETRES = {RESUNIT.CENTIMETER: 1e4, RESUNIT.MILLIMETER: 1e3, RESUNIT.MICROMETER: 1.0}

@@ -10,12 +10,12 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from napari_meanshift.io.calibration import steps_from
 from napari_meanshift.io.errors import damaged
 from napari_meanshift.io.lazy import Shared, from_blocks
 from napari_meanshift.io.readers.pixels import upright
 from napari_meanshift.io.readers.video_index import VideoIndex, open_video, scan
 from napari_meanshift.io.series import Level, Series
+from napari_meanshift.model.calibration import steps_from
 
 # With several, a run and napari's slider do not drag each other's position around.
 _MAX_DECODERS = 3

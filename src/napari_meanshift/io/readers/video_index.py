@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import av
 
 from napari_meanshift.io.errors import ReadError, damaged
-from napari_meanshift.io.limits import check_shape
+from napari_meanshift.io.limits import check_piece
 
 # FFmpeg goes by content, and would follow a playlist in disguise to other files and hosts.
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,mpegvideo,asf"}
@@ -96,7 +96,7 @@ def scan(path: Path) -> VideoIndex:
     container, stream = open_video(path)
     with container:
         context = stream.codec_context
-        check_shape(path, "YX", (context.height, context.width), itemsize=3)
+        check_piece(path, (context.height, context.width, 3), itemsize=1)
         packets = _shown(_packets(path, container, stream))
         if not packets:
             raise damaged(path, "it has no complete frame")

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from pylibCZIrw.czi import CziReader
 
-from napari_meanshift.io.calibration import Step, steps_from
-from napari_meanshift.io.lazy import Shared, from_blocks
+from napari_meanshift.io.lazy import Key, Shared, from_boxes, ranges_of, shape_of
 from napari_meanshift.io.series import Level, Series, letters_of
+from napari_meanshift.model.calibration import Step, steps_from
 
 _DTYPES = {"Gray8": "u1", "Gray16": "u2", "Gray32Float": "f4"}
 _COLOR_DTYPES = {"Bgr24": "u1", "Bgr48": "u2", "Bgr96Float": "f4"}
@@ -35,13 +35,17 @@ def open_series(path: Path) -> list[Series]:
     def describe(scene: int | None, box: Any) -> Series:
         shape = (box.h, box.w, 3) if rgb else (box.h, box.w)
 
-        def plane(number: int) -> Any:
+        def plane(number: int, key: Key) -> Any:
             where = dict(zip(sizes, map(int, np.unravel_index(number, grid)), strict=True))
+            rows, columns = ranges_of(key, shape)[:2]
+            width, height = (r[-1] + 1 - r[0] for r in (columns, rows))
             with shared as file:
-                pixels = file.read(roi=box, plane=where, scene=scene)
-            return pixels[..., ::-1].reshape(shape)
+                roi = (box.x + columns[0], box.y + rows[0], width, height)
+                pixels = file.read(roi=roi, plane=where, scene=scene)
+            pixels = pixels[:: rows.step, :: columns.step, ::-1]
+            return pixels[(..., *key[2:])].reshape(shape_of(key, shape))
 
-        level = Level(from_blocks(path, grid, shape, dtype, plane), _steps(about))
+        level = Level(from_boxes(path, grid, shape, dtype, plane), _steps(about))
         stated = about.find(f"{_DIMENSIONS}/S/Scenes/Scene[@Index='{scene}'][@Name]")
         name = f"scene {scene or 0}" if stated is None else stated.attrib["Name"]
         return Series([level], axes, name, channel_names=names, rgb=rgb)

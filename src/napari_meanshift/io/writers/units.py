@@ -1,6 +1,6 @@
 """An image's steps in the units that OME's formats allow."""
 
-from napari_meanshift.io.calibration import Step, steps_from
+from napari_meanshift.model.calibration import Step, steps_from
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.units import convert
 
