@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from skimage.measure import regionprops
 
@@ -53,3 +54,42 @@ def test_speed_spans_gaps_and_starts_unknown():
     result = result_of(labels, ms.Image(labels, "TYX", {"T": 5, "Y": 2, "X": 2}))
     np.testing.assert_allclose(result.table[["time", "speed"]], [(0, np.nan), (5, 2), (15, 2)])
     assert result.tracks.tolist() == [[6, 0, 1, 1], [6, 1, 4, 5], [6, 3, 4, 15]]
+
+
+def blocks(shape, seed=0):
+    coarse = np.random.default_rng(seed).integers(
+        0, 9, (shape[0], *(-(-n // 3) for n in shape[1:]))
+    )
+    fine = np.kron(coarse, np.ones((1, *[3] * (len(shape) - 1)), int))
+    return (fine * 1000)[tuple(map(slice, shape))]
+
+
+@pytest.mark.parametrize("pixels", [4, 200])
+@pytest.mark.parametrize(("axes", "shape"), [("TYX", (3, 19, 26)), ("TXZY", (3, 11, 5, 13))])
+def test_a_large_frame_is_measured_in_tiles_with_the_same_numbers(tiles_of, pixels, axes, shape):
+    labels = blocks(shape)
+    labels[1] = 0
+    values = np.random.default_rng(1).normal(33_000, 5, (*shape, 2))
+    values[0, 3, 3] = np.nan
+    image = ms.Image(values, axes + "C", {"Y": 0.5, "X": 0.25})
+    whole, tiled = (ms.Segmentation(labels, blocks(shape, 2), image, ms.Palette()) for _ in "12")
+    table, tracks = whole.table, whole.tracks
+    tiles_of(pixels)
+    pd.testing.assert_frame_equal(tiled.table, table, rtol=1e-9)
+    np.testing.assert_array_equal(tiled.tracks, tracks)
+
+
+def test_measuring_a_large_frame_never_reads_it_whole(tiles_of):
+    class Watched:
+        shape, dtype, largest = (64, 64), np.dtype(int), 0
+
+        def __getitem__(self, key):
+            part = blocks((1, 64, 64))[0][key]
+            self.largest = max(self.largest, part.size)
+            return part
+
+    tiles_of(256)
+    array = Watched()
+    result = ms.Segmentation(array, array, ms.Image(array), ms.Palette())
+    assert len(result.table) == len(result.tracks) == 8
+    assert array.largest == 18 * 18

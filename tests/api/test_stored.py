@@ -215,8 +215,10 @@ def test_raw_data_and_other_files_are_never_replaced(cells, store, tmp_path):
         ms.segment(da.from_zarr(raw), ms.Palette(), axes="TYX", out=store, overwrite=True)
     group = zarr.create_group(tmp_path / "raw.zarr")
     level = group.create_array("0", data=cells)
-    with pytest.raises(ms.WriteError, match="holds an image"):
+    with pytest.raises(ms.WriteError, match="holds an input"):
         ms.segment(level, ms.Palette(), axes="TYX", out=tmp_path / "raw.zarr", overwrite=True)
+    with pytest.raises(ms.WriteError, match="holds an image"):
+        ms.segment(cells, ms.Palette(), axes="TYX", out=tmp_path / "raw.zarr", overwrite=True)
     assert equal(raw, cells)
     assert equal(level, cells)
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from napari_meanshift.api.measurements import Columns, LabelFrame, measure_frame
+from napari_meanshift.api.measurements import Columns, measure_frame
+from napari_meanshift.api.tallies import LabelFrame
 from napari_meanshift.io.writers.content import Content, Moment, Regions
 from napari_meanshift.io.writers.tables import write_csv
 from napari_meanshift.kernels.runs import sizes_and_centroids

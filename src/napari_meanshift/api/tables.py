@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 from skimage.color import luv2rgb
 
-from napari_meanshift.api.measurements import (
-    label_frames,
-    measure_frame,
-)
-from napari_meanshift.model.axes import SPATIAL, arranged, at_time
+from napari_meanshift.api.measurements import columns_of
+from napari_meanshift.api.tallies import tallies_by_frame
+from napari_meanshift.model.axes import SPATIAL
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.record import FrameRecord
 
@@ -49,13 +47,8 @@ def regions_table(
     first_frame: int = 0,
 ) -> pd.DataFrame:
     """Measure each frame's regions in any `labels` on `image`, in the units of its spacing."""
-    frames, axes = [], image.label_axes
-    for frame in label_frames(labels, image):
-        own = None
-        if classes is not None:
-            pixels = arranged(*at_time(classes, axes, frame.time), SPATIAL)
-            own = frame.runs.value_in_each(pixels, len(frame.ids))
-        frames.append(measure_frame(frame, image, own, intensities, first_frame))
+    tallies = tallies_by_frame(labels, classes, image, intensities)
+    frames = [columns_of(tally, image, first_frame + time) for time, tally in enumerate(tallies)]
     table = pd.DataFrame({name: np.concatenate([f[name] for f in frames]) for name in frames[0]})
     if lineage is not None:
         parents = pd.Series(lineage, dtype=np.int64).reindex(table["label"], fill_value=0)

@@ -57,21 +57,25 @@ class Boundary(NamedTuple):
         return float(np.sqrt(there).mean(dtype=float) + np.sqrt(back).mean(dtype=float)) / 2
 
 
-def boundary_sizes(regions: np.ndarray, count: int, sides: np.ndarray) -> np.ndarray:
+def boundary_sizes(
+    regions: np.ndarray, count: int, sides: np.ndarray, framed: np.ndarray | None = None
+) -> np.ndarray:
     """Give the perimeter in 2-D, or the surface in 3-D, of each region below `count`.
 
-    By Crofton's formula: count how often lines in 4 or 13 directions enter each region.
+    By Crofton's formula: count how often lines in 4 or 13 directions enter each region. For a tile,
+    `framed` has its labels with a rim of one pixel.
     """
     origin = (0,) * regions.ndim
     directions = [step for step in product((-1, 0, 1), repeat=regions.ndim) if step > origin]
     steps = np.array(directions) * sides
     lengths = np.linalg.norm(steps, axis=1)
     weights = _sectors(steps / lengths[:, np.newaxis]) * sides.prod() / lengths
-    padded, sizes = np.pad(regions, 1), np.zeros(count)
+    padded, sizes = np.pad(regions, 1) if framed is None else framed, np.zeros(count)
+    own = padded[(np.s_[1:-1],) * regions.ndim]
     for direction, weight in zip(directions, weights, strict=True):
         spans = zip(direction, regions.shape, strict=True)
         neighbors = padded[tuple(slice(1 + step, 1 + step + length) for step, length in spans)]
-        sizes += weight * np.bincount(regions[regions != neighbors], minlength=count)
+        sizes += weight * np.bincount(regions[own != neighbors], minlength=count)
     return sizes
 
 

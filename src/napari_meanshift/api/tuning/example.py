@@ -9,9 +9,10 @@ from skimage.measure import label
 
 from napari_meanshift.api.annotations import Annotation, mask_at, volume_at
 from napari_meanshift.api.automatic import values_used
-from napari_meanshift.api.measurements import LabelFrame, measure_geometry
+from napari_meanshift.api.measurements import measure_geometry
 from napari_meanshift.api.segment import segment
 from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.api.tallies import LabelFrame
 from napari_meanshift.metrics import Overlap
 from napari_meanshift.metrics.inputs import renumber
 from napari_meanshift.model.axes import SPATIAL
