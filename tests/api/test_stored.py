@@ -238,6 +238,14 @@ def test_what_cannot_be_exact_in_tiles_is_refused(tiles_of, cells, store):
     assert not store.exists()
 
 
+def test_damaged_leaves_are_refused(cells, store):
+    result = ms.segment(cells[0], ms.Regions(), out=store)
+    (path,) = store.glob("meanshift/0/leaves*.npy")
+    np.save(path, np.load(path) * np.uint32(2))
+    with pytest.raises(ms.ReadError, match="damaged"):
+        result.cut(5)
+
+
 def test_a_later_format_is_refused(cells, store):
     ms.segment(cells, ms.Palette(), axes="TYX", out=store)
     document = json.loads((store / "zarr.json").read_text())

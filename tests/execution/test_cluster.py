@@ -53,6 +53,15 @@ def test_both_workers_share_a_time_lapse(client, cells, tmp_path, method):
     assert set(client.run(os.getpid).values()) <= {int(p.stem) for p in tmp_path.glob("*.pid")}
 
 
+def test_tiles_of_several_frames_are_shared_out(client, cells, tmp_path, tiles_of):
+    settings, frames = ms.Smoothing(spatial_bandwidth=2), cells[:3]
+    expected = ms.smooth(frames, settings, axes="TYX")
+    tiles_of(1 << 14)
+    flat = ms.smooth(readers(frames, tmp_path), settings, axes="TYX", out=tmp_path / "a.ome.zarr")
+    assert np.array_equal(flat, expected)
+    assert set(client.run(os.getpid).values()) <= {int(p.stem) for p in tmp_path.glob("*.pid")}
+
+
 @pytest.mark.parametrize("persist", [False, True])
 def test_a_dask_array_may_already_lie_on_the_cluster(client, cells, tmp_path, persist):
     lazy = da.from_array(cells, (5, 64, 64))

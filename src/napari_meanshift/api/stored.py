@@ -1,10 +1,11 @@
 """Runs that write into an OME-Zarr store as they go, in bounded memory, and can be resumed."""
 
+import math
 import os
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from importlib.resources import files
 from json import loads
 from pathlib import Path
@@ -42,7 +43,7 @@ from napari_meanshift.model.sources import files_of
 from napari_meanshift.model.tiling import is_large
 from napari_meanshift.model.views import Blank
 
-_LEDGER = 1  # its place among the stages
+_LEDGER = 0  # its place among the ordered stages
 _AFRESH = "Choose another output, or start afresh with overwrite=True (--overwrite)."
 # What must be the same for a store to be resumed or reused, and what to call it.
 _IDENTITY = {
@@ -199,7 +200,7 @@ class StoredRun:
         draft = Draft.of(path, old)
         done = draft.done
         expected = draft.states(done).get(STATE, _LEDGER).digest
-        is_same = tiles_are_unchanged(source, done, draft.scratch(done), team)
+        is_same = all(tiles_are_unchanged(source, t, draft.scratch(t), team) for t in draft.begun)
         if not is_same or digest_until(source, done, team) != expected:
             raise refuse(_IDENTITY["glance"])
         return draft
@@ -209,17 +210,16 @@ def _fill(
     draft: Draft, source: FrameSource, stages: list[Stage], team: Team
 ) -> Generator[int, None, None]:
     """Work on the frames that are left, and yield how many are finished."""
-    image = source.image
-    read = partial(_mosaics, source, draft, team) if team.tiled else source.frames
-    left, pixels = range(draft.done, image.size("T")), int(np.prod(image.shape_of("ZYX")))
+    read: Callable[[range], Iterable[Any]] = source.frames
+    if team.tiled:  # as a stage, so that a cluster may read several at once
+        shelve = Stage(lambda time: read_mosaic(source, time, draft.shelves(time), team))
+        read, stages = iter, [shelve, *stages]
+    left = range(draft.done, source.image.size("T"))
+    pixels = math.prod(source.image.shape_of("ZYX"))
     with closing(finished_times(read, left, pixels, stages, draft.states, team)) as finished:
         for times in finished:
             draft.commit(times)
             yield times.stop
-
-
-def _mosaics(source: FrameSource, draft: Draft, team: Team, times: range) -> Iterator[Any]:
-    return (read_mosaic(source, time, draft.shelves(time), team) for time in times)
 
 
 def _changed(old: Any, new: Any) -> str:

@@ -29,18 +29,18 @@ def finished_times(
 
     ``states(time)`` is the shelf for what the ordered stages remember just before that frame.
     """
-    for number, stage in enumerate(stages):
-        if stage.ordered and times.start == 0:
-            states(0).put(STATE, number, stage.state)
+    for number, stage in enumerate(stage for stage in stages if stage.ordered and not times.start):
+        states(0).put(STATE, number, stage.state)
     if team.cluster is not None and not team.tiled:
         fair = math.ceil(len(times) / (_BATCHES_PER_THREAD * team.cluster.threads))
         length = max(min(_BATCH_PIXELS // frame_pixels, fair), 1)
         batches = (times[start : start + length] for start in range(0, len(times), length))
         yield from team.cluster.map(Relay.of(read, stages, states, times.start).carry, batches, 1)
         return
+    numbers = count()
     noting = [
-        _noting(stage, number, states, times.start) if stage.ordered else stage
-        for number, stage in enumerate(stages)
+        _noting(stage, next(numbers), states, times.start) if stage.ordered else stage
+        for stage in stages
     ]
     with closing(run_stages(read(times), noting, team)) as finished:
         for time, _ in enumerate(finished, times.start):

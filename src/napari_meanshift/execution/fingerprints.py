@@ -66,8 +66,8 @@ def glance(source: FrameSource) -> int:
 def digest_until(source: FrameSource, stop: int, team: Team) -> int:
     """Read the first frames again, and return what a Ledger would hold after them."""
     if team.tiled:
-        tiles = Tiling.of(source.image).tiles
-        parts = ((time, tile) for time in range(stop) for tile in tiles)
+        tiling = Tiling.of(source.image)
+        parts = ((time, tiling.box(tile)) for time in range(stop) for tile in tiling.tiles)
         return chained(team.spread(partial(_tile_digest, source), parts))
     batches = (range(stop)[at : at + _FRAMES_PER_TASK] for at in range(0, stop, _FRAMES_PER_TASK))
     return chained(own for some in team.spread(partial(_digests, source), batches) for own in some)
@@ -75,14 +75,14 @@ def digest_until(source: FrameSource, stop: int, team: Team) -> int:
 
 def tiles_are_unchanged(source: FrameSource, time: int, scratch: Shelf, team: Team) -> bool:
     """Compare the tiles that were shelved of an unfinished frame with the source."""
-    tiles = [tile for tile in Tiling.of(source.image).tiles if scratch.has(TILE_DIGEST, tile)]
-    found = team.spread(partial(_tile_digest, source), ((time, tile) for tile in tiles))
+    tiling = Tiling.of(source.image)
+    tiles = [tile for tile in tiling.tiles if scratch.has(TILE_DIGEST, tile)]
+    found = team.spread(partial(_tile_digest, source), ((time, tiling.box(tile)) for tile in tiles))
     return list(found) == [scratch.get(TILE_DIGEST, tile) for tile in tiles]
 
 
-def _tile_digest(source: FrameSource, part: tuple[int, int], _: Team) -> int:
-    time, tile = part
-    return digest_of(source.read(time, Tiling.of(source.image).box(tile)))
+def _tile_digest(source: FrameSource, part: tuple[int, Box], _: Team) -> int:
+    return digest_of(source.read(*part))
 
 
 def _digests(source: FrameSource, times: range, team: Team) -> list[int]:

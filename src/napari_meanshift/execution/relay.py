@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import count
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -39,10 +40,10 @@ class Relay(NamedTuple):
 
     def carry(self, times: range) -> range:
         """Do all the work on some consecutive frames."""
-        items = self.read(times)
-        for number, (work, ordered) in enumerate(self.works):
+        items, numbers = self.read(times), count()
+        for work, ordered in self.works:
             if ordered:
-                items = list(items)
+                items, number = list(items), next(numbers)
                 state = self._awaited(number, times.start)
                 items = list(map(partial(work, state), items))
                 self.states(times.stop).put(STATE, number, state)

@@ -18,11 +18,13 @@ from napari_meanshift.execution.resources import (
 )
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.shelf import Shelf
+from napari_meanshift.model.tiling import Tiling
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _HEARTBEAT_SECONDS = 0.05
+_MOST_MOSAICS_AT_ONCE = 32
 _TILES_PER_THREAD = 3  # under way, so that a slow one holds up no other
 
 
@@ -42,7 +44,7 @@ class Team:
     backend
         Where the filter runs.
     tiled
-        Whether frames come as Mosaics. They then go one at a time, and their tiles together.
+        Whether frames come as Mosaics. The threads then share the tiles of one.
     client
         A dask.distributed client, whose workers then do what is `spread`.
 
@@ -65,6 +67,9 @@ class Team:
         self.backend, self.tiled = "cpu" if backend == "auto" else backend, tiled
         self.frames_at_once = 1 if tiled else min(frames_at_once(workers, image), frames or workers)
         self.threads = workers if self.frames_at_once < workers else 1
+        if tiled and self.cluster is not None:  # one frame's tiles may be too few for it
+            wanted = _TILES_PER_THREAD * self.cluster.threads // len(Tiling.of(image).tiles)
+            self.frames_at_once = min(max(wanted, 1), frames or 1, _MOST_MOSAICS_AT_ONCE)
         self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="meanshift-part")
         self._heartbeat = heartbeat
         self._owner = threading.get_ident()

@@ -1,4 +1,4 @@
-"""A store's folder from its beginning to its finish. docs/formats.md is the specification.
+"""A store's folder from its beginning to its finish. docs/large-data.md is the specification.
 
 All that a run writes lies in a draft folder until it ends, and only then does the store get the
 metadata of an OME-Zarr. So no program can take an unfinished store for an image.
@@ -76,6 +76,12 @@ class Draft(NamedTuple):
         """The number of frames that are finished."""
         notes = DiskShelf(self.folder, "notes")
         return int(notes.get("done", 0)) if notes.has("done", 0) else 0
+
+    @property
+    def begun(self) -> list[int]:
+        """The unfinished frames that have tiles."""
+        times = (int(path.name.removeprefix("tiles-")) for path in self.folder.glob("tiles-*"))
+        return sorted(time for time in times if time >= self.done)
 
     @property
     def has_work(self) -> bool:

@@ -1,6 +1,7 @@
 """Each frame's record as a file of its own, so that a long run holds none in memory."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, overload
@@ -85,9 +86,26 @@ class StoredRecords(Sequence[FrameRecord]):
 
     def _tree(self, shelf: DiskShelf, about: dict[str, Any], arrays: Any) -> MergeTree:
         numbers, merges = arrays["leaf_numbers"], arrays["merges"]
-        if not merges.max(initial=0) <= numbers.max() < len(numbers):  # kernels check no bounds
+        if not merges.max(initial=0) <= numbers.max() < len(numbers):
             raise ValueError("its merge tree names regions that do not exist")
         each = np.split(numbers, np.cumsum(about["tile_leaves"])[:-1])
-        pieces = [Piece(shelf, about["leaves"], tile, own) for tile, own in enumerate(each)]
         tiling = Tiling(self._shape, triple(about["tile"] or self._shape))
+        checked = _CheckedRuns(shelf, tiling, about["tile_leaves"])
+        pieces = [Piece(checked, about["leaves"], tile, own) for tile, own in enumerate(each)]
         return MergeTree(TiledRuns(tiling, pieces), merges, arrays["costs"])
+
+
+class _CheckedRuns(DiskShelf):
+    """Refuses damaged runs, since kernels check no bounds. `counts` are each tile's regions."""
+
+    def __init__(self, shelf: DiskShelf, tiling: Tiling, counts: list[int]) -> None:
+        super().__init__(shelf.root, shelf.place)
+        self._tiling, self._counts = tiling, counts
+
+    def get(self, name: str, tile: int) -> Any:
+        with blaming(self.path(_RECORD).parent):
+            ends, regions = runs = super().get(name, tile)
+            covers = ends[-1] == math.prod(self._tiling.box(tile).shape) and runs.dtype == np.uint32
+            if not (covers and (ends[1:] > ends[:-1]).all() and regions.max() < self._counts[tile]):
+                raise ValueError("its runs do not cover a frame")
+            return runs
