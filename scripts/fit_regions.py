@@ -79,8 +79,8 @@ def refit(examples: list[Example], weights: np.ndarray) -> np.ndarray:
     """Fit to a sample of the pairs that merging with `weights` comes across."""
     generator, samples = np.random.default_rng(0), []
     for leaves, tables in examples:
-        table = np.hstack(tables)
-        for graph, _, merged, numbers in merge_rounds(leaves.graph, weights):
+        graph, table = leaves.graph, np.hstack(tables)
+        for merged in merge_rounds(graph, weights):
             terms = graph.log_terms()
             stakes = np.exp(AREA_POWER * terms[0])
             odds = np.minimum(stakes / 3000, 0.5)
@@ -88,7 +88,8 @@ def refit(examples: list[Example], weights: np.ndarray) -> np.ndarray:
             one, other = table[graph.pairs[rows].T]
             alike = (one * other).sum(1) / np.sqrt((one * one).sum(1) * (other * other).sum(1))
             samples.append((terms[:, rows].T, 1 - alike, (stakes / odds)[rows]))
-            table = sum_rows(table, numbers, len(table) - len(merged))
+            table = sum_rows(table, merged.numbers, merged.left)
+            graph = graph.contracted(merged.numbers, merged.left)
     return logistic(*map(np.concatenate, zip(*samples, strict=True)))
 
 

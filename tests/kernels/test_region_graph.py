@@ -10,7 +10,8 @@ from napari_meanshift.kernels.clusters import cluster_colors
 from napari_meanshift.kernels.merge_cost import TERMS
 from napari_meanshift.methods.regions import grouping
 from napari_meanshift.methods.regions.absorbing import without_small
-from napari_meanshift.methods.regions.cues import measure_cues
+from napari_meanshift.methods.regions.colors import add_color_histograms
+from napari_meanshift.methods.regions.cues import CueGrid, measure_cues
 from napari_meanshift.methods.regions.graph import RegionGraph
 from napari_meanshift.methods.smoothing.planes import ValueSpace, load_planes
 from napari_meanshift.model.frames import FrameSource
@@ -32,10 +33,12 @@ class Scene:
         self.planes = load_planes(frame, SPACE, (0, 0, 0), self.team)
         self.groups = grouping.components(self.planes, 0.9, self.team)
         self.labels = self.groups.labels.reshape(shape)
-        self.cues = measure_cues(self.planes, SPACE, frame.valid, SIDES, self.team)
+        self.cues = measure_cues(self.planes, frame.valid, CueGrid.of(shape, SIDES), self.team)
 
     def graph(self, groups=None, is_luv=False):
-        return RegionGraph.measure(groups or self.groups, self.planes, self.cues, SIDES, is_luv)
+        graph = RegionGraph.measure(groups or self.groups, self.planes, self.cues, is_luv)
+        add_color_histograms(graph.regions)
+        return graph
 
 
 @pytest.fixture(params=[(s, m) for s in SHAPES for m in (False, True)], ids=str)
@@ -117,8 +120,8 @@ def test_terms_of_two_flat_blocks(is_luv):
     image = ms.Image(values, "ZYXC")
     team, sides = Team(1, image, 1), (1.0, 1.0, 1.0)
     planes = load_planes(FrameSource(image).read(0), SPACE, (0, 0, 0), team)
-    cues = measure_cues(planes, SPACE, None, sides, team)
-    graph = RegionGraph.measure(grouping.components(planes, 1, team), planes, cues, sides, is_luv)
+    cues = measure_cues(planes, None, CueGrid.of(values.shape[:3], sides), team)
+    graph = RegionGraph.measure(grouping.components(planes, 1, team), planes, cues, is_luv)
     terms = dict(zip(TERMS, np.exp(graph.log_terms()[:, 0]), strict=True))
     expected = {
         "reduced area": 100 * 200 / 300,
@@ -150,15 +153,22 @@ def test_gradient_tensor(shape):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_masked_entries_take_the_last_valid_value_or_else_the_first(shape):
-    generator = np.random.default_rng(0)
-    values, valid = generator.random(shape, np.float32), generator.random(shape) < 0.4
-    found = values.copy()
-    columns.fill_masked(found, valid.copy())
-    for outer, at, inner in np.ndindex(shape):
-        known = np.flatnonzero(valid[outer, :, inner]).tolist() or [at]
-        source = max((i for i in known if i <= at), default=known[0])
-        assert found[outer, at, inner] == values[outer, source, inner]
+def test_the_edge_of_a_mask_is_no_gradient(shape):
+    valid = np.random.default_rng(0).random(shape) < 0.6
+    image = ms.Image(np.where(valid, 7.0, -90)[..., None].repeat(3, axis=-1), "ZYXC")
+    team = Team(1, image, 1)
+    planes = load_planes(FrameSource(image, valid).read(0), SPACE, (0, 0, 0), team)
+    cues = measure_cues(planes, valid, CueGrid.of(shape, (9.0, 1.0, 1.0)), team)
+    blocks = tuple((np.argwhere(valid) // cues.grid.blocks.factors).T)
+    assert cues.fine[valid.ravel()].max() < 1e-5
+    assert cues.coarse[blocks].max() < 1e-4
+
+
+def test_the_highest_of_several_costs_counts(scene):
+    graph = scene.graph()
+    weights = np.random.default_rng(0).normal(size=(2, 1 + len(TERMS))).astype(np.float32)
+    expected = (weights[:, :1] + weights[:, 1:] @ graph.log_terms()).max(axis=0)
+    np.testing.assert_allclose(graph.costs(weights), expected, atol=1e-4)
 
 
 def test_texture_bins_go_by_strength_and_direction():

@@ -36,4 +36,4 @@ def cluster_colors(table: np.ndarray, weights: np.ndarray, centers: np.ndarray) 
     for color in range(len(weights)):
         error += weights[color] * squared[color]
         pixels += weights[color]
-    return error / pixels
+    return error / max(pixels, 1.0)

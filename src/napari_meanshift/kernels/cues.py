@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.jit import inline, kernel, unsigned
+from napari_meanshift.kernels.jit import exact, inline, kernel, unsigned
 from napari_meanshift.kernels.planes import Layout
 
 f32, u8 = np.float32, np.uint8
@@ -17,24 +17,10 @@ _FLAT, _FAINT, _STRONG = f32(0.08**2), f32(0.25**2), f32(0.75**2)  # gradients, 
 
 
 @kernel
-def fill_masked(lines: np.ndarray, valid: np.ndarray) -> None:
-    """Along the middle axis, give each invalid entry the last valid value, or else the first."""
-    for outer in range(lines.shape[0]):
-        for backwards in (False, True):
-            for step in range(1, lines.shape[1]):
-                at = lines.shape[1] - 1 - step if backwards else step
-                source = at + 1 if backwards else at - 1
-                for inner in range(lines.shape[2]):
-                    if valid[outer, source, inner] and not valid[outer, at, inner]:
-                        lines[outer, at, inner] = lines[outer, source, inner]
-                        valid[outer, at, inner] = True
-
-
-@kernel
 def add_gradient(volume: np.ndarray, sides: np.ndarray, tensor: np.ndarray) -> None:
     """Add the squared gradient to ``tensor[0]``, and its doubled angle in YX to the other two.
 
-    `sides` are a voxel's along Z, Y and X. Edges repeat.
+    `sides` are a voxel's along Z, Y and X. Edges repeat, and a difference with NaN is zero.
     """
     depth, height, width = volume.shape
     per_z, per_y, per_x = f32(0.5 / sides[0]), f32(0.5 / sides[1]), f32(0.5 / sides[2])
@@ -51,10 +37,18 @@ def add_gradient(volume: np.ndarray, sides: np.ndarray, tensor: np.ndarray) -> N
             energy, cosine, sine = tensor[0, z, y], tensor[1, z, y], tensor[2, z, y]
             for x in range(width):
                 dz, dy = (back[x] - front[x]) * per_z, (below[x] - above[x]) * per_y
-                dx = across[x] * per_x
-                energy[x] += dz * dz + dy * dy + dx * dx
-                cosine[x] += dx * dx - dy * dy
-                sine[x] += f32(2) * dx * dy
+                squared, along, diagonal = _products(dz, dy, across[x] * per_x)
+                energy[x] += squared
+                cosine[x] += along
+                sine[x] += diagonal
+
+
+@exact
+def _products(dz: np.float32, dy: np.float32, dx: np.float32) -> tuple[np.float32, ...]:
+    dz = f32(0) if np.isnan(dz) else dz
+    dy = f32(0) if np.isnan(dy) else dy
+    dx = f32(0) if np.isnan(dx) else dx
+    return dz * dz + dy * dy + dx * dx, dx * dx - dy * dy, f32(2) * dx * dy
 
 
 @kernel

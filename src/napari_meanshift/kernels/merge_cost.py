@@ -20,7 +20,7 @@ from napari_meanshift.kernels.cues import (
     VALUES,
     WEAKNESS,
 )
-from napari_meanshift.kernels.jit import choose, inline, kernel, routine, unsigned
+from napari_meanshift.kernels.jit import choose, exact, inline, kernel, routine, unsigned
 
 f32 = np.float32
 _SECTION = f32(2 / 3)  # the share of faces that a plane can show
@@ -89,6 +89,16 @@ def _describe(regions: np.ndarray, sides: np.ndarray, is_luv: bool) -> np.ndarra
 
 
 @kernel
+def border_lengths(pairs: np.ndarray, borders: np.ndarray, regions: int) -> np.ndarray:
+    """Add up the lengths of each region's borders with others."""
+    lengths = np.zeros(regions)
+    for i in range(len(pairs)):
+        for side in range(2):
+            lengths[pairs[i, side]] += borders[i, LENGTH]
+    return lengths
+
+
+@kernel
 def merge_terms(
     pairs: np.ndarray,
     borders: np.ndarray,
@@ -96,17 +106,16 @@ def merge_terms(
     sides: np.ndarray,
     is_luv: bool,
     is_volume: bool,
+    lengths: np.ndarray,
 ) -> np.ndarray:
-    """Return a row for each of TERMS and a column for each pair.
+    """Return a row for each of TERMS and a column for each pair, given the `border_lengths`.
 
     A term that can be zero has a floor added, so that its logarithm is finite and ignores noise.
     """
     d = _describe(regions, sides, is_luv)
     channels = d.shape[1] - _MEANS
-    for i in range(len(pairs)):
-        for side in range(2):
-            d[pairs[i, side], _PERIMETER] += borders[i, LENGTH]
     for r in range(1, len(d)):
+        d[r, _PERIMETER] += lengths[r]
         # The cost was fitted on flat pictures, so a solid stands for a typical section through it.
         width = np.cbrt(d[r, _AREA]) if is_volume else f32(1)
         d[r, _AREA] /= width
@@ -144,6 +153,26 @@ def merge_terms(
         else:
             terms[Term.VALUE_DIFFERENCE, i] = _apart(d, a, b, _MEANS, channels) + f32(0.25)
     return terms
+
+
+@kernel
+def highest_costs(weights: np.ndarray, log_terms: np.ndarray) -> np.ndarray:
+    """Weigh each pair's terms by each row of `weights`, after its constant, and take the most."""
+    highest, costs = np.empty(log_terms.shape[1], f32), np.empty(log_terms.shape[1], f32)
+    highest.fill(-np.inf)
+    for row in weights:
+        costs.fill(row[0])
+        for term in range(len(log_terms)):
+            _add_weighted(costs, row[term + 1], log_terms[term])
+        for i in range(len(costs)):
+            highest[i] = max(highest[i], costs[i])
+    return highest
+
+
+@exact
+def _add_weighted(sums: np.ndarray, weight: np.float32, values: np.ndarray) -> None:
+    for i in range(len(sums)):
+        sums[i] += weight * values[i]
 
 
 @inline

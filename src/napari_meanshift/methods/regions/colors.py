@@ -1,5 +1,7 @@
 """Histograms of a few dominant colours, which tell regions of like mean apart."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from napari_meanshift.kernels.clusters import cluster_colors
@@ -11,29 +13,50 @@ _NARROWEST = 0.5  # bandwidths
 _CHUNK = 1 << 14
 
 
-def add_color_histograms(regions: np.ndarray) -> None:
-    """Share each region's area among the dominant colours that are close to its mean."""
-    if len(regions) == 1:
-        return
+class DominantColors(NamedTuple):
+    """Their values, and how fast a colour's share falls with the squared distance."""
+
+    centers: np.ndarray
+    sharpness: np.float32
+
+    @classmethod
+    def of(cls, sample: np.ndarray) -> "DominantColors":
+        """Cluster the `color_sums` of some regions, of which the first is region 0."""
+        # Region 0 has no weight, as colour 0 of a table must.
+        padding = (0, -len(sample) % BLOCK)
+        table = np.ascontiguousarray(np.pad(_means(sample).T, ((0, 0), padding)))
+        centers = np.empty((COLOR_BINS, len(table)), np.float32)
+        variance = cluster_colors(table, np.pad(sample[:, 0].astype(np.float32), padding), centers)
+        return cls(centers, np.float32(0.5 / max(variance, _NARROWEST**2)))
+
+    def share_out(self, regions: np.ndarray, sums: np.ndarray) -> None:
+        """Share each region's area among the colours that are close to the mean of its `sums`."""
+        means = _means(sums)
+        for start in range(0, len(means), _CHUNK):
+            part = slice(start, start + _CHUNK)
+            channels = zip(self.centers.T, means[part].T, strict=True)
+            squared = sum(np.square(centers[:, None] - own) for centers, own in channels)
+            shares = np.exp(np.maximum(self.sharpness * (np.min(squared, axis=0) - squared), -30))
+            # NumPy's own sum would round differently for a single region.
+            regions[part, COLORS:VALUES] = (shares / sum(shares)).T * regions[part, AREA, None]
+
+
+def color_sums(regions: np.ndarray) -> np.ndarray:
+    """Return each region's area and then its summed values."""
     channels = (regions.shape[1] - VALUES) // 2
-    regions[0] = 0
-    areas = regions[:, AREA, np.newaxis]
-    means = (regions[:, VALUES : VALUES + channels] / np.maximum(areas, 1)).astype(np.float32)
+    return regions.take([AREA, *range(VALUES, VALUES + channels)], axis=1)
 
-    # Region 0 has no weight, as colour 0 of a table must.
-    stride = -(-len(means) // _SAMPLE)
-    padding = (0, -len(means[::stride]) % BLOCK)
-    table = np.ascontiguousarray(np.pad(means[::stride].T, ((0, 0), padding)))
-    centers = np.empty((COLOR_BINS, channels), np.float32)
-    variance = cluster_colors(
-        table, np.pad(areas[::stride, 0].astype(np.float32), padding), centers
-    )
-    sharpness = np.float32(0.5 / max(variance, _NARROWEST**2))
 
-    for start in range(0, len(means), _CHUNK):
-        part = slice(start, start + _CHUNK)
-        squared = sum(
-            np.square(c[:, None] - m) for c, m in zip(centers.T, means[part].T, strict=True)
-        )
-        shares = np.exp(np.maximum(sharpness * (np.min(squared, axis=0) - squared), -30))
-        regions[part, COLORS:VALUES] = (shares / shares.sum(axis=0)).T * areas[part]
+def sample_stride(count: int) -> int:
+    """Say how far apart, among `count` regions, those are that choose the dominant colours."""
+    return -(-count // _SAMPLE)
+
+
+def add_color_histograms(regions: np.ndarray) -> None:
+    """Fill in the COLORS of a whole frame's regions."""
+    sums = color_sums(regions)
+    DominantColors.of(sums[:: sample_stride(len(sums))]).share_out(regions, sums)
+
+
+def _means(sums: np.ndarray) -> np.ndarray:
+    return np.asarray(sums[:, 1:] / np.maximum(sums[:, :1], 1), np.float32)

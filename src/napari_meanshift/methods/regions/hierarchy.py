@@ -17,12 +17,11 @@ def build_tree(runs: Runs | TiledRuns, count: int, rounds: Iterable[Round]) -> M
     """Record the rounds that merge `count` regions, counting region 0."""
     members, levels = np.arange(count, dtype=np.uint32), np.full(count, -np.inf, np.float32)
     merges, costs = [np.empty((0, 2), np.uint32)], [levels[:0]]
-    for graph, pair_costs, merged, numbers in rounds:
-        pairs = graph.pairs[merged]
+    for pairs, pair_costs, numbers in rounds:
         # No merge is cheaper than those that made its two parts, so any cut is a valid one.
-        costs.append(np.maximum(pair_costs[merged], levels[pairs].max(axis=1)))
+        costs.append(np.maximum(pair_costs, levels[pairs].max(axis=1)))
         merges.append(members[pairs])
-        count -= len(merged)
+        count -= len(pairs)
         old_members, old_levels = members, levels
         members, levels = np.empty(count, np.uint32), np.empty(count, np.float32)
         members[numbers], levels[numbers] = old_members, old_levels

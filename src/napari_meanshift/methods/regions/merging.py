@@ -4,26 +4,32 @@ Merges go in rounds. Each takes a share of the cheapest pairs and then measures 
 that the work stays linear even where one background touches a million regions.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from napari_meanshift.kernels.adjacency import number_forest, pick_merges
-from napari_meanshift.kernels.cues import AREA
 from napari_meanshift.methods.regions.graph import RegionGraph
 
 _SHARE_PER_ROUND = 1 / 6
 _FEW_REGIONS = 200  # from here on the merges decide the result, so the rounds are halved
 
 
-class Round(NamedTuple):
-    """A graph, its pairs' log costs, the rows that were merged, and each region's next number."""
+Priced = tuple[np.ndarray, np.ndarray]  # pairs of regions, and their log costs
 
-    graph: RegionGraph
+
+class Round(NamedTuple):
+    """The pairs that were merged, their log costs, and each region's next number."""
+
+    pairs: np.ndarray
     costs: np.ndarray
-    merged: np.ndarray
     numbers: np.ndarray
+
+    @property
+    def left(self) -> int:
+        """The number of regions afterwards, counting region 0."""
+        return len(self.numbers) - len(self.pairs)
 
 
 def merge_rounds(
@@ -32,35 +38,72 @@ def merge_rounds(
     min_size: int = 0,
     check: Callable[[], None] = lambda: None,
 ) -> Iterator[Round]:
-    """Merge until nothing touches. Regions under `min_size` go first, at no cost.
-
-    `weights` are a constant and one for each term; of several such rows, the highest cost counts.
-    `check` is called before each round.
-    """
-    weights = np.atleast_2d(weights)
-    while len(graph.pairs):
+    """Merge until nothing touches, calling `check` before each round."""
+    while merged := next_round([(graph.pairs, graph.costs(weights))], graph.areas, min_size):
+        yield merged
         check()
-        costs = (np.einsum("ct,tp->cp", weights[:, 1:], graph.log_terms()) + weights[:, :1]).max(
-            axis=0
-        )
-        areas = graph.regions[:, AREA].astype(np.float32)
-        count = len(areas)
-        most = max(int(count * _SHARE_PER_ROUND / (1 if count > _FEW_REGIONS else 2)), 1)
-        if min_size and (is_due := areas[graph.pairs].min(axis=1) < min_size).any():
-            order = _cheapest(
-                np.where(is_due, costs, np.inf), min(most * 3 // 2, int(is_due.sum()))
-            )
-            costs = np.full_like(costs, -np.inf)
-        else:
-            order, min_size = _cheapest(costs, most * 3 // 2), 0
-        merged, numbers = pick_merges(graph.pairs, order, areas, most)
-        count = number_forest(numbers) + 1
-        yield Round(graph, costs, merged, numbers)
-        graph = graph.contracted(numbers, count)
+        graph = graph.contracted(merged.numbers, merged.left)
 
 
-def _cheapest(costs: np.ndarray, count: int) -> np.ndarray:
-    """List the rows of the lowest costs in order, with ties by row."""
-    count = min(count, len(costs))
-    rows = np.flatnonzero(costs <= np.partition(costs, count - 1)[count - 1])
-    return rows[np.argsort(costs[rows], kind="stable")]
+def next_round(priced: Iterable[Priced], areas: np.ndarray, min_size: int) -> Round | None:
+    """Choose among all pairs, if there are any. Those under `min_size` go first, at no cost.
+
+    It makes no difference in what order and batches the pairs come.
+    """
+    count, areas = len(areas), areas.astype(np.float32)
+    most = max(int(count * _SHARE_PER_ROUND / (1 if count > _FEW_REGIONS else 2)), 1)
+    due, free = _Cheapest(most * 3 // 2), _Cheapest(most * 3 // 2)
+    has_small = (areas[1:] < min_size).any()
+    for pairs, costs in priced:
+        if has_small:
+            is_due = areas[pairs].min(axis=1) < min_size
+            due.add(pairs[is_due], costs[is_due])
+        if not due.size:
+            free.add(pairs, costs)
+    if not (cheapest := due if due.size else free).size:
+        return None
+    pairs, costs = cheapest.pruned()
+    merged, numbers = pick_merges(pairs, _in_order(pairs, costs), areas, most)
+    number_forest(numbers)
+    costs = np.full(len(merged), -np.inf, np.float32) if due.size else costs.take(merged)
+    return Round(pairs.take(merged, axis=0), costs, numbers)
+
+
+class _Cheapest:
+    """Keeps the `wanted` number of cheapest pairs, and those that tie with the last."""
+
+    def __init__(self, wanted: int) -> None:
+        self._wanted, self._room, self._ceiling = wanted, 2 * wanted, np.inf
+        self._held: list[Priced] = []
+        self.size = 0
+
+    def add(self, pairs: np.ndarray, costs: np.ndarray) -> None:
+        if self.size > self._room:
+            self.pruned()
+        self._held.append(self._affordable(pairs, costs) if self.size else (pairs, costs))
+        self.size += len(self._held[-1][1])
+
+    def pruned(self) -> Priced:
+        last = min(self._wanted, self.size) - 1
+        costs = np.concatenate([costs for _, costs in self._held])
+        costs.partition(last)
+        self._ceiling = costs[last]
+        kept = zip(*(self._affordable(*batch) for batch in self._held), strict=True)
+        pairs, costs = map(np.concatenate, kept)
+        self._held, self.size, self._room = [(pairs, costs)], len(costs), 2 * len(costs)
+        return pairs, costs
+
+    def _affordable(self, pairs: np.ndarray, costs: np.ndarray) -> Priced:
+        rows = np.flatnonzero(costs <= self._ceiling)
+        return pairs.take(rows, axis=0), costs.take(rows)
+
+
+def _in_order(pairs: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Sort rows by cost and then by their regions. Sorting all by three keys is much slower."""
+    order = np.argsort(costs)
+    ordered = costs.take(order)
+    if (repeats := np.flatnonzero(ordered[1:] == ordered[:-1])).size:
+        tied = np.union1d(repeats, repeats + 1)
+        rows = order[tied]
+        order[tied] = rows[np.lexsort((*pairs[rows].T, ordered[tied]))]
+    return order

@@ -7,16 +7,19 @@ import numpy as np
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.regions.absorbing import without_small
-from napari_meanshift.methods.regions.cues import measure_cues
+from napari_meanshift.methods.regions.colors import add_color_histograms
+from napari_meanshift.methods.regions.cues import CueGrid, measure_cues, scene_traits
 from napari_meanshift.methods.regions.fitted import cost_weights, scene_of_color
 from napari_meanshift.methods.regions.graph import RegionGraph
 from napari_meanshift.methods.regions.grouping import Grouping, adaptive, components
 from napari_meanshift.methods.regions.hierarchy import build_tree, cut_partition
 from napari_meanshift.methods.regions.merging import merge_rounds
 from napari_meanshift.methods.regions.tiled_components import tiled_components
+from napari_meanshift.methods.regions.tiled_graph import TiledGraph
+from napari_meanshift.methods.regions.tiled_leaves import measure_tiles
 from napari_meanshift.methods.smoothing.method import planning_stage, smooth_frame
 from napari_meanshift.methods.smoothing.plan import Defaults, Plan, Planner
-from napari_meanshift.methods.smoothing.planes import load_planes
+from napari_meanshift.methods.smoothing.planes import ValueSpace, load_planes
 from napari_meanshift.methods.smoothing.tiles import TiledFilter, obstacle_to_tiles
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
@@ -38,8 +41,8 @@ class Leaves(NamedTuple):
     """A frame's finest regions, their graph, and what was chosen on the way."""
 
     time: int
-    runs: Runs
-    graph: RegionGraph
+    runs: Runs | TiledRuns
+    graph: RegionGraph | TiledGraph
     traits: np.ndarray
     resolved: dict[str, Any]
 
@@ -69,8 +72,6 @@ def regions_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
 
 def regions_obstacle(settings: Regions) -> str | None:
     """Say why whole frames are needed, if they are."""
-    if settings.grouping == "hierarchy":
-        return 'grouping="hierarchy" needs whole frames. Use "components".'
     if settings.grouping == "adaptive":
         return (
             'grouping="adaptive" goes through all gaps of a frame in order of size. '
@@ -98,7 +99,7 @@ def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
     is_automatic = settings.range_bandwidth is None and settings.kernel == Smoothing().kernel
     automatic = _automatic(settings, image)
     min_size = min(settings.model_copy(update=automatic).min_size or 0, _MIN_SIZE)
-    sides = image.voxel_shape
+    grid = CueGrid.of(image.shape_of("ZYX"), image.voxel_shape)
 
     def group(frame: Frame, plan: Plan) -> Grouping:
         planes = smooth_frame(frame, plan, settings, team)
@@ -106,15 +107,32 @@ def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
         pieces = components(planes, _LEAF_THRESHOLD, team, by_plane=True)
         return without_small(pieces, planes, min_size, by_plane=True)
 
-    def measure(planned: tuple[Frame, Plan, Plan]) -> Leaves:
-        frame, plan, (_, space, _) = planned
+    def whole(frame: Frame, plan: Plan, space: ValueSpace) -> tuple[Runs, RegionGraph, np.ndarray]:
         grouping = group(frame, plan)
         planes = load_planes(frame, space, (0, 0, 0), team)
-        cues = measure_cues(planes, space, frame.valid, sides, team)
-        graph = RegionGraph.measure(grouping, planes, cues, sides, space.is_luv)
-        return Leaves(frame.time, grouping.runs(), graph, cues.traits, plan.resolved | automatic)
+        cues = measure_cues(planes, frame.valid, grid, team)
+        graph = RegionGraph.measure(grouping, planes, cues, space.is_luv)
+        add_color_histograms(graph.regions)
+        return grouping.runs(), graph, cues.moments
 
-    def plan(planners: tuple[Planner, Planner], frame: Frame) -> tuple[Frame, Plan, Plan]:
+    def tiled(
+        mosaic: Mosaic, plan: Plan, space: ValueSpace
+    ) -> tuple[TiledRuns, TiledGraph, np.ndarray]:
+        filtered = TiledFilter(mosaic, plan, settings)
+        runs = tiled_components(filtered, _LEAF_THRESHOLD, min_size, team, by_plane=True, kept=True)
+        return runs, *measure_tiles(mosaic, runs, space, grid, team)
+
+    def measure(planned: tuple[Frame | Mosaic, Plan, Plan]) -> Leaves:
+        frame, plan, (_, space, _) = planned
+        runs, graph, moments = (
+            tiled(frame, plan, space) if isinstance(frame, Mosaic) else whole(frame, plan, space)
+        )
+        traits = scene_traits(moments, space)
+        return Leaves(frame.time, runs, graph, traits, plan.resolved | automatic)
+
+    def plan(
+        planners: tuple[Planner, Planner], frame: Frame | Mosaic
+    ) -> tuple[Frame | Mosaic, Plan, Plan]:
         planner, scaler = planners
         chosen = planner.plan(frame)
         return frame, chosen, chosen if is_automatic else scaler.plan(frame)
@@ -128,7 +146,7 @@ def _tree_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
         scene = "micrograph"
 
     def choose_scene(chosen: dict[str, str], leaves: Leaves) -> Leaves:
-        if not chosen and len(leaves.graph.pairs):
+        if not chosen and leaves.graph.has_borders:
             chosen["scene"] = scene_of_color(leaves.traits) if leaves.graph.is_luv else "photograph"
         return leaves._replace(resolved=leaves.resolved | chosen)
 
@@ -137,8 +155,13 @@ def _tree_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
         weights = cost_weights(
             leaves.resolved.get("scene", "photograph"), graph.is_luv, graph.is_volume
         )
-        rounds = merge_rounds(graph, weights, chosen.min_size or 0, team.check)
-        tree = build_tree(leaves.runs, len(graph.regions), rounds)
+        min_size = chosen.min_size or 0
+        rounds = (
+            graph.rounds(weights, min_size, team)
+            if isinstance(graph, TiledGraph)
+            else merge_rounds(graph, weights, min_size, team.check)
+        )
+        tree = build_tree(leaves.runs, len(graph.areas), rounds)
         return cut_partition(leaves.time, tree, settings, leaves.resolved)
 
     return [Stage(choose_scene, {} if scene == "auto" else {"scene": scene}), Stage(merge)]
