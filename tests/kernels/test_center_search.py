@@ -61,3 +61,10 @@ def test_a_few_distant_colours_share_one_wide_window():
 
 def test_the_search_stops_when_there_is_no_room():
     assert len(search(picture_of_stripes(np.arange(8) * 9), room=3)[0]) == 3
+
+
+def test_a_window_takes_its_rare_colours_beside_counts_beyond_single_precision():
+    values = stripes([0, 0], noise=0.1)[0]
+    weights = np.where(np.arange(values.size) < 63, 2.0**30, 1)
+    picture, _ = picture_of(values[None, ..., None], weights)
+    assert len(search(picture, starts=[0, 0])[0]) == 1

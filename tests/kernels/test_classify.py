@@ -54,26 +54,27 @@ def test_hysteresis_matches_the_reference(count):
 
 @pytest.mark.parametrize(("olds", "news"), [(0, 3), (1, 1), (30, 20), (20, 30)])
 def test_classes_are_paired_closest_first(olds, news):
-    rng, _, centers, picture, grid = random_case(news, 2)
+    rng, _, centers, picture, _ = random_case(news, 2)
     old = rng.normal(0, 2, (olds, 2)).astype(np.float32)
-    nowhere, nearest = np.zeros(grid.size, np.uint16), nearest_of(picture, centers)[0]
-    successor = match_classes(picture, nowhere, old, np.ones(olds), nearest, centers, np.ones(news))
+    nearest = nearest_of(picture, centers)[0]
+    nowhere = np.zeros(len(nearest), np.uint32)
+    successor = match_classes(nowhere, old, np.ones(olds), nearest, centers, np.ones(news))
     assert successor.tolist() == [0, *reference.pair_closest_first(old, centers, 1)]
 
 
 @pytest.mark.parametrize(("jump", "expected"), [(2.5, 1), (3.5, 0)])
 def test_a_class_that_keeps_its_pixels_may_jump_further(jump, expected):
-    _, _, center, picture, grid = random_case(1, 1)
-    previous, one = padded(grid, 1, np.uint16), np.ones(1)
-    nearest = nearest_of(picture, center)[0]
-    assert match_classes(picture, previous, center + jump, one, nearest, center, one)[1] == expected
+    _, _, center, picture, _ = random_case(1, 1)
+    nearest, one = nearest_of(picture, center)[0], np.ones(1)
+    previous = nearest.astype(np.uint32)
+    assert match_classes(previous, center + jump, one, nearest, center, one)[1] == expected
 
 
 def test_misfit_measures_pixels_against_their_last_centres():
-    rng, colors, centers, picture, grid = random_case(4, 2)
+    rng, colors, centers, *_ = random_case(4, 2)
     previous = rng.integers(0, 5, len(colors))
     gaps = np.linalg.norm(colors - centers[previous - 1], axis=1)[previous > 0]
-    measured = misfit(picture, padded(grid, previous.reshape(SHAPE), np.uint16), centers)
+    measured = misfit(colors.T.copy(), previous.astype(np.uint32), centers)
     assert measured == pytest.approx((np.mean(np.minimum(gaps, 2) ** 2), np.mean(gaps > 2)))
 
 

@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from napari_meanshift.kernels.dissolve import dissolve_small_regions, number_regions
+from napari_meanshift.kernels.dissolve import UNKNOWN, dissolve_small_regions, number_regions
 from napari_meanshift.methods.palette.propagation import by_class
 from pictures import padded, picture_of, same_partition
 from reference import dissolve as reference
@@ -11,11 +11,13 @@ from reference import dissolve as reference
 SHAPES = [(1, 1, 1), (1, 1, 40), (1, 40, 1), (9, 1, 1), (1, 14, 17), (5, 6, 7), (6, 1, 9)]
 
 
-def dissolved(classes, colors, centers, min_size):
+def dissolved(classes, colors, centers, min_size, is_cut=False):
     """Return the classes and the regions."""
     picture, grid = picture_of(colors)
     flat = padded(grid, classes, np.uint16)
-    forest = dissolve_small_regions(picture, by_class(centers), grid.steps(), min_size, flat)
+    forest = dissolve_small_regions(
+        picture, by_class(centers), grid.steps(), min_size, flat, is_cut
+    )
     pixels = grid.positions(np.arange(classes.size)).astype(np.uint32)
     regions, class_of_region = number_regions(flat, *forest, pixels)
     assert np.array_equal(class_of_region[regions], flat[pixels])
@@ -72,3 +74,16 @@ def test_the_outcome_is_the_same_after_flips_and_transposes(shape, seed):
         turned, turned_regions = dissolved(turn(classes), turn(colors), centers, 25)
         assert np.array_equal(turned, turn(expected))
         assert same_partition(turned_regions, turn(regions))
+
+
+@pytest.mark.parametrize("shape", [(1, 10, 26), (3, 4, 26)])
+@pytest.mark.parametrize("seed", range(10))
+def test_whatever_a_cut_leaves_known_is_as_in_the_whole(shape, seed):
+    classes, colors, centers = random_case(shape, seed)
+    expected = reference.dissolve(classes, colors, centers, 6)[..., :20]
+    cut = classes[..., :20].copy()
+    cut[..., -1] = np.where(cut[..., -1], UNKNOWN, 0)
+    outcome, _ = dissolved(cut, colors[:, :, :20], centers, 6, is_cut=True)
+    known = outcome != UNKNOWN
+    assert np.array_equal(outcome[known], expected[known])
+    assert known[..., :5].all()

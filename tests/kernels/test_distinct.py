@@ -49,3 +49,5 @@ def test_levels_are_counted(channels, levels):
     grid, expected = Grid.around(shape), reference.levels(values, *ladder)
     distinct = distinct_levels(frame_of(values, "ZYXC"), grid, ladder)
     assert np.array_equal(check_counts(distinct, grid, expected, mask), expected[mask])
+    used = distinct.table.T[distinct.weights > 0]
+    assert np.array_equal(used, np.unique(expected[mask], axis=0))

@@ -204,13 +204,14 @@ def _shift(
 
     count, pixels = unsigned(0), spread(0)
     for block in blocks:
-        first, before = block * BLOCK, pixels
+        first, in_block = block * BLOCK, spread(0)
         for offset in range(0, BLOCK, WIDTH):
             squares = squared_distances(table, first + offset, point)
             inside = where_at_most(squares, reach, load(weights, first + offset), 0)
             store(gaps, offset, inside)
-            pixels += inside
-        for offset in range(BLOCK if total(pixels - before) > 0 else 0):
+            in_block += inside
+        pixels += in_block  # a rare colour may be lost in this sum, but it is still a member
+        for offset in range(BLOCK if total(in_block) > 0 else 0):
             members[count] = first + offset
             count += unsigned(gaps[offset] > 0)
     return total(pixels), steps, members[:count]

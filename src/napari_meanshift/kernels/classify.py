@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.color_table import Picture, squared_distance
+from napari_meanshift.kernels.color_table import squared_distance
 from napari_meanshift.kernels.jit import choose, inline, kernel, unsigned
 
-_PROBES = 512
 _SAME_COLOR = 2.0  # radii from its old centre within which a pixel counts as unchanged
 _FOLLOW_DISTANCE = 3.0  # radii that a class may jump if it stays on the same pixels
 
@@ -30,16 +29,15 @@ def classify_pixels(
 
 
 @kernel
-def misfit(picture: Picture, previous: np.ndarray, centers: np.ndarray) -> tuple[float, float]:
-    """Measure how far the probes are from the centres of the classes that they last had.
+def misfit(table: np.ndarray, previous: np.ndarray, centers: np.ndarray) -> tuple[float, float]:
+    """Measure how far some pixels are from the centres of the classes that they last had.
 
     Returns the mean squared distance, capped for those that changed, and the share that did.
     """
-    total, changed, count, channels = 0.0, 0, 0, len(picture.table)
-    for probe in picture.probes[:_PROBES]:
+    total, changed, count, channels = 0.0, 0, 0, len(table)
+    for probe in range(len(previous)):
         if previous[probe] != 0:
-            color = picture.colors[probe]
-            squared = squared_distance(picture.table, color, centers, previous[probe] - 1, channels)
+            squared = squared_distance(table, probe, centers, previous[probe] - 1, channels)
             total += min(squared, _SAME_COLOR**2)
             changed += squared > _SAME_COLOR**2
             count += 1
@@ -48,7 +46,6 @@ def misfit(picture: Picture, previous: np.ndarray, centers: np.ndarray) -> tuple
 
 @kernel
 def match_classes(
-    picture: Picture,
     previous: np.ndarray,
     old_centers: np.ndarray,
     old_radii: np.ndarray,
@@ -56,11 +53,14 @@ def match_classes(
     centers: np.ndarray,
     radii: np.ndarray,
 ) -> np.ndarray:
-    """Pair old classes with new ones, closest first; return each one's successor, or 0."""
+    """Pair old classes with new ones, closest first; return each one's successor, or 0.
+
+    `previous` and `nearest` are the old and the new classes of a sample of pixels.
+    """
     olds, news = len(old_centers), len(centers)
     shared = np.zeros((olds + 1, news + 1))  # row and column 0 hold the totals
-    for probe in picture.probes[:_PROBES]:
-        old, new = previous[probe], nearest[picture.colors[probe]]
+    for probe in range(len(previous)):
+        old, new = previous[probe], nearest[probe]
         if old != 0:
             shared[old, new] += 1
             shared[old, 0] += 1

@@ -4,6 +4,10 @@ Regions go in order of size, then of class. Two that tie have the same class, so
 and cannot affect each other: the outcome does not depend on the direction of the scan. Ties are
 peeled as one batch, in short loops with few branches, so that their cache misses overlap.
 Lists are filled without branches: each candidate is stored, and the count grows if it is wanted.
+
+A box cut from a larger image has the class UNKNOWN along its cut sides. A region that touches that
+class when its turn comes takes it too. All other pixels end just as in the whole image: a region
+there is never smaller than its known part, so its turn cannot have come sooner.
 """
 
 from typing import NamedTuple
@@ -16,6 +20,7 @@ from napari_meanshift.kernels.jit import choose, inline, kernel, subroutine, uns
 
 u16, u32 = np.uint16, np.uint32
 
+UNKNOWN = u16(0xFFFF)
 _QUEUED = u32(0xFFFFFFFF)
 _INFINITELY_FAR = np.uint64(0x7F800000 << 32)
 _CHUNK = 256
@@ -38,10 +43,11 @@ def dissolve_small_regions(
     steps: tuple[int, ...],
     min_size: int,
     classes: np.ndarray,
+    is_cut: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rewrite the padded `classes`; return each pixel's node and the forest of those nodes.
 
-    Row k of `centers` belongs to class k, and row 0 is infinite.
+    Row k of `centers` belongs to class k, and row 0 is infinite. UNKNOWN needs `is_cut`.
     """
     nodes, starts, parents = connect(link_equal(classes, steps), steps)
     sizes = np.zeros(len(parents), u32)
@@ -64,6 +70,8 @@ def dissolve_small_regions(
         _sort_by_class(classes, starts, due[:count], by_class, bounds)
         for own in range(1, len(centers) if count else 0):
             gathered = _gather(forest, size, by_class[bounds[own - 1] : bounds[own]], pixels)
+            if is_cut:
+                gathered = _spread_unknown(classes, steps, size, pixels[:gathered])
             if gathered > 0:
                 others[own, 0] = np.inf
                 batch = pixels[:gathered]
@@ -84,7 +92,8 @@ def _find_small_regions(
     runs = count = unsigned(0)
     for run in range(len(parents)):
         small[runs] = run
-        runs += unsigned((sizes[parents[run]] < min_size) & (classes[starts[run]] != 0))
+        own = classes[starts[run]]
+        runs += unsigned((sizes[parents[run]] < min_size) & (own != 0) & (own != UNKNOWN))
     for pixel in range(len(next_pixel) if runs else 0):
         next_pixel[pixel] = pixel + 1
     for i in range(runs):
@@ -139,6 +148,25 @@ def _gather(forest: _Forest, size: int, regions: np.ndarray, pixels: np.ndarray)
         for j in range(size):
             pixels[count + unsigned(j)], pixel = pixel, forest.next_pixel[pixel]
         count += unsigned(size * (forest.sizes[regions[i]] == size))
+    return np.int64(count)
+
+
+@subroutine
+def _spread_unknown(
+    classes: np.ndarray, steps: tuple[int, ...], size: int, pixels: np.ndarray
+) -> int:
+    """Of the regions listed in `pixels`, make those that touch UNKNOWN so, and keep the others."""
+    count = unsigned(0)
+    for start in range(0, len(pixels), size):
+        touches = False
+        for i in range(size):
+            pixel = pixels[count + unsigned(i)] = pixels[unsigned(start + i)]
+            for step in steps:
+                before, after = classes[unsigned(pixel - step)], classes[unsigned(pixel + step)]
+                touches |= (before == UNKNOWN) | (after == UNKNOWN)
+        for i in range(size if touches else 0):
+            classes[pixels[count + unsigned(i)]] = UNKNOWN
+        count += unsigned(0 if touches else size)
     return np.int64(count)
 
 

@@ -8,6 +8,7 @@ from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.given_labels import given_label_stages
 from napari_meanshift.methods.objects.method import objects_stages
 from napari_meanshift.methods.palette.method import palette_stages
+from napari_meanshift.methods.palette.tiled_regions import palette_obstacle
 from napari_meanshift.methods.regions.method import regions_obstacle, regions_stages
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Objects, Palette, Regions, Settings, Tracking
@@ -26,7 +27,7 @@ class Method(NamedTuple):
 
 
 _METHODS: dict[type[Settings], Method] = {
-    Palette: Method(palette_stages, True, lambda _: "Palette needs whole frames."),
+    Palette: Method(palette_stages, True, palette_obstacle),
     Regions: Method(regions_stages, False, regions_obstacle),
     Objects: Method(objects_stages, False, lambda _: "Objects needs whole frames."),
     Tracking: Method(given_label_stages, False, lambda _: "tracking compares whole frames."),

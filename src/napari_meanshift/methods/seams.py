@@ -52,12 +52,17 @@ class Seams(NamedTuple):
         self.scratch.put(f"{self.name} faces", tile, (lows, highs))
         self.scratch.put(f"{self.name} firsts", tile, self.tiling.positions(tile, firsts[1:]))
 
-    def joined(self, team: Team) -> TiledRuns:
-        """Give the frame's regions numbers from 1, in the scan order of their first pixels."""
+    def joined(self, team: Team, classes: np.ndarray | None = None) -> TiledRuns:
+        """Give the frame's regions numbers from 1, in the scan order of their first pixels.
+
+        With the `classes` of all tiles' regions, end to end, only those of one class join.
+        """
         tiles = self.tiling.tiles
         firsts = [np.array(self.scratch.get(f"{self.name} firsts", tile)) for tile in tiles]
         offsets = np.cumsum([0, *map(len, firsts)])
         pairs = np.concatenate(list(team.spread(partial(self._pairs, offsets), tiles)))
+        if classes is not None:
+            pairs = pairs[np.equal(*classes[pairs.T])]
         joins = sparse.coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (offsets[-1],) * 2)
         count, regions = sparse.csgraph.connected_components(joins, directed=False)
         earliest = np.full(count, np.iinfo(np.int64).max)

@@ -132,5 +132,10 @@ def triple(lengths: object) -> Triple:
     return z, y, x
 
 
+def for_channels(pixels: int, channels: int) -> int:
+    """Shrink a limit on pixels if they have unusually many channels."""
+    return pixels * _USUAL_CHANNELS // max(channels, _USUAL_CHANNELS)
+
+
 def _scaled(pixels: int, image: Image) -> int:
-    return pixels * _USUAL_CHANNELS // max(image.size("C"), _USUAL_CHANNELS)
+    return for_channels(pixels, image.size("C"))

@@ -1,21 +1,24 @@
 """Places a frame's distinct colours in a space whose unit is the search radius."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from napari_meanshift.kernels.color_table import total_variance
-from napari_meanshift.kernels.grid import Grid
 from napari_meanshift.methods.palette.quantize import (
     DistinctColors,
     Ladder,
+    Quantize,
     distinct_levels,
     distinct_rgb,
 )
 from napari_meanshift.methods.sampling import ChannelStatistics, channel_statistics
 from napari_meanshift.model.distances import per_channel
 from napari_meanshift.model.frames import Frame
+from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.settings import Palette
 
 _RADIUS_PER_DEVIATION = {"coarse": 0.4, "fine": 0.3, "quantize": 0.2}
@@ -50,26 +53,61 @@ class Space(NamedTuple):
         return np.asarray(self.origin + features * self.radius)
 
 
-def feature_table(frame: Frame, grid: Grid, settings: Palette) -> tuple[DistinctColors, Space]:
-    """Return a frame's distinct colours, with their features as the table, and the space."""
+class Coding(NamedTuple):
+    """How any part of a frame is quantized, and how its levels or Luv then become features."""
+
+    quantize: Quantize
+    offset: np.ndarray
+    factor: np.ndarray
+
+    def place(self, distinct: DistinctColors) -> DistinctColors:
+        """Overwrite the table of what `quantize` gave with features."""
+        table = distinct.table
+        table -= self.offset.astype(np.float32)[:, np.newaxis]
+        table *= self.factor.astype(np.float32)[:, np.newaxis]
+        return distinct
+
+
+class Survey(Protocol):
+    """Looks at all pixels of a frame, whether it is whole or in tiles."""
+
+    def distinct(self, quantize: Quantize) -> DistinctColors:
+        """Count the colours. Their image need only cover the probes and what touches them."""
+
+    def collect(self, pick: Callable[[Frame], np.ndarray]) -> np.ndarray:
+        """Join what is picked from each part, in any order."""
+
+
+def feature_table(
+    frame: Frame | Mosaic, survey: Survey, settings: Palette
+) -> tuple[DistinctColors, Space, Coding]:
+    """Return a frame's distinct colours, with their features as the table, and how it was made."""
     if frame.white is None:
-        return _measurement_table(frame, grid, settings)
-    distinct = distinct_rgb(frame, grid, settings.bits)
-    table, given = distinct.table, settings.radius
+        space, coding = _measurement_space(channel_statistics(frame), survey, settings)
+        distinct = survey.distinct(coding.quantize)
+    else:
+        quantize = partial(distinct_rgb, bits=settings.bits)
+        distinct = survey.distinct(quantize)
+        space = _color_space(distinct.table, distinct.weights, settings)
+        coding = Coding(quantize, space.origin, 1 / space.radius)
+    return coding.place(distinct), space, coding
+
+
+def _color_space(luv: np.ndarray, weights: np.ndarray, settings: Palette) -> Space:
+    given = settings.radius
     if given is None:
-        deviation = math.sqrt(total_variance(table, distinct.weights))
+        deviation = math.sqrt(total_variance(luv, weights))
         given = max(_RADIUS_PER_DEVIATION[settings.detail] * deviation, _LEAST_LUV_RADIUS)
     radius = _representable(per_channel(given, 3, "radius"), _LUV_RANGE)
-    lightness = float((table[0] * distinct.weights).sum() / distinct.weights.sum())
-    table *= (1 / radius).astype(np.float32)[:, np.newaxis]
-    tolerance = _SQUARED_LUV_TOLERANCE / radius[0] ** 2
-    return distinct, Space(np.zeros(3), radius, tolerance, lightness=lightness)
+    lightness = float((luv[0] * weights).sum() / weights.sum())
+    return Space(np.zeros(3), radius, _SQUARED_LUV_TOLERANCE / radius[0] ** 2, lightness=lightness)
 
 
-def _measurement_table(frame: Frame, grid: Grid, settings: Palette) -> tuple[DistinctColors, Space]:
-    statistics = channel_statistics(frame)
+def _measurement_space(
+    statistics: ChannelStatistics, survey: Survey, settings: Palette
+) -> tuple[Space, Coding]:
     low, span = statistics.low, statistics.high - statistics.low
-    scale = _scale(frame, statistics)
+    scale = _scale(survey, statistics)
     if settings.radius is None:
         radius = _automatic_radius(statistics, scale, settings)
     else:
@@ -82,21 +120,23 @@ def _measurement_table(frame: Frame, grid: Grid, settings: Palette) -> tuple[Dis
     extent = np.array((low - statistics.least, statistics.greatest - low))
     below, above = np.ceil(np.minimum(extent, _MOST_LEVELS_EACH_WAY * step) / step)
     ladder = Ladder(low - (below + _OFF_TIES) * step, step, (below + above + 1).astype(np.int64))
-    distinct = distinct_levels(frame, grid, ladder)
-    table = distinct.table
-    table -= below.astype(np.float32)[:, np.newaxis]
-    table *= (step / radius).astype(np.float32)[:, np.newaxis]
-    return distinct, Space(low, radius, _SQUARED_TOLERANCE, statistics)
+    coding = Coding(partial(distinct_levels, ladder=ladder), below, step / radius)
+    return Space(low, radius, _SQUARED_TOLERANCE, statistics), coding
 
 
-def _scale(frame: Frame, statistics: ChannelStatistics) -> np.ndarray:
+def _scale(survey: Survey, statistics: ChannelStatistics) -> np.ndarray:
     """Give each channel's robust range or, if it is flat but for a few pixels, their contrast."""
     scale = statistics.high - statistics.low
     for channel in np.flatnonzero((scale == 0) & (statistics.greatest > statistics.least)):
-        values, flat = frame.values[..., channel], statistics.low[channel]
-        odd = values != flat if frame.valid is None else (values != flat) & frame.valid
-        scale[channel] = np.quantile(np.abs(values[odd] - flat), 0.5, method="lower")
+        contrasts = survey.collect(partial(_contrasts, int(channel), statistics.low[channel]))
+        scale[channel] = np.quantile(contrasts, 0.5, method="lower")
     return np.asarray(scale)
+
+
+def _contrasts(channel: int, flat: np.float64, frame: Frame) -> np.ndarray:
+    values = frame.values[..., channel]
+    odd = values != flat if frame.valid is None else (values != flat) & frame.valid
+    return np.asarray(np.abs(values[odd] - flat))
 
 
 def _representable(radius: np.ndarray, scale: np.ndarray | float) -> np.ndarray:

@@ -1,105 +1,81 @@
-"""The Palette method as three stages, of which only the middle one must see frames in order."""
+"""The Palette method as stages, of which only one must see frames in order."""
 
-import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
-from napari_meanshift.kernels.color_table import Picture
-from napari_meanshift.kernels.components import encode_runs
-from napari_meanshift.kernels.dissolve import dissolve_small_regions, number_regions
 from napari_meanshift.kernels.grid import Grid
-from napari_meanshift.methods.palette.features import Space, feature_table
-from napari_meanshift.methods.palette.propagation import Classes, ClassFollower, by_class
-from napari_meanshift.methods.sampling import sample_pixels
-from napari_meanshift.model.distances import as_value_distance
+from napari_meanshift.methods.palette.counting import Counted, count_colors
+from napari_meanshift.methods.palette.outlines import dissolve, partition_of
+from napari_meanshift.methods.palette.propagation import Classes, ClassFollower
+from napari_meanshift.methods.palette.tiled_counting import count_in_tiles
+from napari_meanshift.methods.palette.tiled_regions import TiledClasses, carry_forward
+from napari_meanshift.methods.seams import empty_partition
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.partition import Centers, Partition, Runs
+from napari_meanshift.model.mosaic import Mosaic
+from napari_meanshift.model.partition import Partition
 from napari_meanshift.model.settings import Palette
-
-# The pixels that a centre needs: the larger of a constant and a share of the root of the total.
-_NEEDED = {"coarse": (400, 1.0), "fine": (100, 0.5), "quantize": (50, 0.25)}
-_MIN_SIZE = {"fine": 20, "quantize": 10}
-_LARGEST_NEEDED_SHARE = 1 / 16  # so that a tiny image can still have several classes
-_PROBES_PER_CENTER = 8
+from napari_meanshift.model.shelf import TiledArray
 
 
-class _Counted(NamedTuple):
-    time: int
-    white: float | None
-    picture: Picture
-    space: Space
-    needed: float
-    min_size: int
+class _Classified(NamedTuple):
+    counted: Counted
+    classes: Classes
+    pixels: np.ndarray
 
 
-def palette_stages(settings: Palette, image: Image, _team: Team) -> list[Stage]:
-    """Return the stages that turn each Frame of `image` into a Partition."""
+def palette_stages(settings: Palette, image: Image, team: Team) -> list[Stage]:
+    """Return the stages that turn each Frame or Mosaic of `image` into a Partition."""
+    if team.tiled:
+        return [Stage(partial(_segment_in_tiles, settings, team), ClassFollower(settings))]
     grid = Grid.around(image.shape_of("ZYX"))
-    steps = grid.steps()
-
-    def count(frame: Frame) -> _Counted | Partition:
-        if frame.valid is not None and not frame.valid.any():
-            return Partition.empty(frame)
-        return _count_colors(frame, grid, settings)
-
-    def classify(
-        follower: ClassFollower, counted: _Counted | Partition
-    ) -> tuple[_Counted, Classes] | Partition:
-        if isinstance(counted, Partition):
-            return counted
-        return counted, follower.classify(
-            counted.picture, counted.space, counted.needed, counted.min_size
-        )
-
-    def outline(classified: tuple[_Counted, Classes] | Partition) -> Partition:
-        if isinstance(classified, Partition):
-            return classified
-        return _find_regions(*classified, grid, steps)
-
-    return [Stage(count), Stage(classify, ClassFollower(settings)), Stage(outline)]
+    return [
+        Stage(partial(_count, settings, grid)),
+        Stage(_classify, ClassFollower(settings)),
+        Stage(partial(_outline, grid)),
+    ]
 
 
-def _count_colors(frame: Frame, grid: Grid, settings: Palette) -> _Counted:
-    total = frame.count_valid
-    least, per_root = _NEEDED[settings.detail]
-    needed = max(min(max(least, per_root * math.sqrt(total)), _LARGEST_NEEDED_SHARE * total), 1.0)
-    min_size = settings.min_size
-    if min_size is None:
-        min_size = int(min(_MIN_SIZE.get(settings.detail, needed), needed))
-
-    distinct, space = feature_table(frame, grid, settings)
-    # The same probes in each frame are part of propagation; the original method draws anew.
-    draw = 0 if settings.propagate else frame.time
-    sample = sample_pixels(
-        frame, math.ceil(_PROBES_PER_CENTER * total / needed), (settings.seed, draw)
-    )
-    probes = grid.positions(sample).astype(np.uint32)
-    picture = Picture(distinct.table, distinct.weights, distinct.colors, grid.row, probes)
-    return _Counted(frame.time, frame.white, picture, space, float(needed), min_size)
+def _count(settings: Palette, grid: Grid, frame: Frame) -> Counted | Partition:
+    if frame.valid is not None and not frame.valid.any():
+        return Partition.empty(frame)
+    return count_colors(frame, grid, settings)
 
 
-def _find_regions(
-    counted: _Counted, classes: Classes, grid: Grid, steps: tuple[int, ...]
+def _classify(
+    follower: ClassFollower[np.ndarray], counted: Counted | Partition
+) -> _Classified | Partition:
+    if isinstance(counted, Partition):
+        return counted
+    picture = counted.picture
+    classes = follower.follow(counted, picture.probes)
+    follower.pixels = classes.assign(picture.table, picture.colors, follower.pixels)
+    return _Classified(counted, classes, follower.pixels)
+
+
+def _outline(grid: Grid, classified: _Classified | Partition) -> Partition:
+    if isinstance(classified, Partition):
+        return classified
+    counted, classes, pixels = classified
+    dissolved = dissolve(counted.picture, classes, pixels.astype(np.uint16), grid, counted.min_size)
+    return partition_of(counted, classes, *dissolved.outline(grid))
+
+
+def _segment_in_tiles(
+    settings: Palette, team: Team, follower: ClassFollower[TiledArray], mosaic: Mosaic
 ) -> Partition:
-    pixels = classes.pixels.copy()  # the next frame's hysteresis reads the original
-    min_size = min(counted.min_size, grid.size)
-    forest = dissolve_small_regions(
-        counted.picture, by_class(classes.centers), steps, min_size, pixels
-    )
-    ends, last_pixels = encode_runs(pixels, grid)
-    regions, rows = number_regions(pixels, *forest, last_pixels)
-    numbers = np.zeros(len(classes.numbers) + 1, np.int32)
-    numbers[1:] = classes.numbers
-    return Partition(
-        counted.time,
-        Runs(ends, regions),
-        numbers[rows],
-        classes.after_cut,
-        Centers(classes.numbers, counted.space.to_values(classes.centers), counted.white),
-        resolved={"radius": as_value_distance(counted.space.radius), "min_size": counted.min_size},
-        counts={"iterations": classes.iterations, "centers": len(classes.numbers)},
-    )
+    previous, pixels = follower.pixels, mosaic.new_array("classes")
+    if not mosaic.count_valid:
+        if previous is not None:
+            carry_forward(previous, pixels, team)
+            follower.pixels = pixels
+        return empty_partition(mosaic, team)
+    counted, coding, probes = count_in_tiles(mosaic, settings, team)
+    classes = follower.follow(counted, probes)
+    tiled = TiledClasses(mosaic, coding, classes, counted.min_size, previous, pixels)
+    follower.pixels = pixels
+    return partition_of(counted, classes, *tiled.regions(team))

@@ -1,5 +1,6 @@
 """Reduces a frame to its distinct colours after quantization."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -30,11 +31,19 @@ class Ladder(NamedTuple):
 
 
 class DistinctColors(NamedTuple):
-    """A padded image of colour numbers, and each colour's values and pixels. 0 is masked."""
+    """A padded image of colour numbers, and each colour's values and pixels. 0 is masked.
+
+    The colours are in an order that depends only on their values. `examples` has the flat position
+    of a pixel of each.
+    """
 
     colors: np.ndarray
     table: np.ndarray
     weights: np.ndarray
+    examples: np.ndarray
+
+
+Quantize = Callable[[Frame, Grid], DistinctColors]
 
 
 def distinct_rgb(frame: Frame, grid: Grid, bits: int) -> DistinctColors:
@@ -49,7 +58,7 @@ def distinct_rgb(frame: Frame, grid: Grid, bits: int) -> DistinctColors:
     colors, examples, weights = _count(keys, 8**bits, frame, grid)
     luv = np.empty((3, len(examples)), np.float32)
     luv_of_pixels(rgb, examples, _quantized_light(bits), luv)
-    return DistinctColors(colors, luv, weights)
+    return DistinctColors(colors, luv, weights, examples)
 
 
 @cache
@@ -71,7 +80,7 @@ def distinct_levels(frame: Frame, grid: Grid, ladder: Ladder) -> DistinctColors:
     colors, examples, weights = _count(*_mixed_radix_keys(values, ladder), frame, grid)
     levels = np.empty((values.shape[1], len(examples)), np.float32)
     levels_at(values, examples, *ladder, levels)
-    return DistinctColors(colors, levels, weights)
+    return DistinctColors(colors, levels, weights, examples)
 
 
 def _count(
@@ -107,5 +116,8 @@ def _mixed_radix_keys(values: np.ndarray, ladder: Ladder) -> tuple[np.ndarray, i
 def _ranked(keys: np.ndarray, highest: int) -> tuple[np.ndarray, int]:
     most = min(highest, len(keys)) + 1
     slots = np.zeros(1 << (most * 3 // 2).bit_length(), np.uint32)
-    ranks = np.empty(len(keys), np.uint32)
-    return ranks, rank_keys(keys, slots, np.empty(most, np.uint64), ranks)
+    arrivals, seen = np.empty(len(keys), np.uint32), np.empty(most, np.uint64)
+    found = rank_keys(keys, slots, seen, arrivals)
+    ranks = np.empty(found + 1, np.uint32)
+    ranks[np.argsort(seen[: found + 1])] = np.arange(found + 1, dtype=np.uint32)
+    return ranks[arrivals], found

@@ -9,13 +9,13 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from napari_meanshift.execution.resources import CardFullError
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.lanes import WIDTH
 from napari_meanshift.kernels.planes import Layout
 from napari_meanshift.kernels.window import ABSENT
+from napari_meanshift.methods.halos import boxes_around
 from napari_meanshift.methods.smoothing.backends import filter_frame
 from napari_meanshift.methods.smoothing.plan import Plan
 from napari_meanshift.methods.smoothing.planes import Planes
@@ -27,7 +27,6 @@ from napari_meanshift.model.tiling import Box, triple
 # How many windows deep a cut is usually felt, in a plane and in a volume.
 _USUAL_DEPTH = {"cms": (20, 9), "cmms": (4, 3)}
 _OVERREAD = (0, 1, WIDTH)  # vectors run this far past a row or plane, into the start of the next
-_CELL = 64  # touched pixels this near each other are filtered again together
 
 
 def obstacle_to_tiles(settings: Smoothing) -> str | None:
@@ -87,7 +86,7 @@ class TiledFilter(NamedTuple):
         return np.concatenate([self._widening(half, halo, team) for half in box.halves(axis)], axis)
 
     def _mended(self, features: np.ndarray, box: Box, halo: np.ndarray, team: Team) -> np.ndarray:
-        for touched in _clusters(np.isnan(features).any(axis=-1), box):
+        for touched in boxes_around(np.isnan(features).any(axis=-1), box):
             features[touched.inside(box)] = self._widening(touched, halo * 3 // 2 + 1, team)
         return features
 
@@ -102,14 +101,3 @@ class TiledFilter(NamedTuple):
                 layers[-1] = np.nan
             if box.low[axis] > 0:
                 layers[: _OVERREAD[axis]], layers[_OVERREAD[axis]] = ABSENT, np.nan
-
-
-def _clusters(marked: np.ndarray, box: Box) -> list[Box]:
-    """Cover the `marked` pixels of a box with a few smaller boxes."""
-    places = np.argwhere(marked)
-    cells = np.zeros(-(-np.array(box.shape) // _CELL), bool)
-    cells[tuple(places.T // _CELL)] = True
-    groups, count = ndimage.label(cells)
-    group = groups[tuple(places.T // _CELL)]
-    members = (places[group == number] + box.low for number in range(1, count + 1))
-    return [Box(triple(own.min(axis=0)), triple(own.max(axis=0) + 1)) for own in members]
