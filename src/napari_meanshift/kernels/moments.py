@@ -20,6 +20,15 @@ def ellipsoids(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centers, covariances + PIXEL_VARIANCE * np.eye(3)
 
 
+def moved(moments: np.ndarray, shift: tuple[int, int, int]) -> np.ndarray:
+    """Return the moments that regions have after a ZYX `shift`."""
+    result, counts, sums = moments.copy(), moments[:, 0], moments[:, 1:4]
+    result[:, 1:4] += np.outer(counts, shift)
+    for i, j in zip(*np.triu_indices(3), strict=True):
+        result[:, _SECOND_MOMENTS[i, j]] += shift[i] * sums[:, j] + shift[j] * result[:, 1 + i]
+    return result
+
+
 @inline
 def add_run(sums: np.ndarray, z: float, y: float, start: int, end: int) -> None:
     """Add the pixels from `start` up to `end` of one row to a region's moments."""

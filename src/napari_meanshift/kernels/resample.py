@@ -72,8 +72,9 @@ def enlarge_labels(
     factors: tuple[int, int, int],
     shape: tuple[int, int, int],
     valid: np.ndarray,
+    origin: tuple[int, int, int],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Outline coarse `labels` at full size, and return the ends and regions of the runs.
+    """Outline coarse `labels` in the pixels from `origin`; return the runs' ends and regions.
 
     A pixel is inside where the interpolated `margins` are positive, and takes the label with
     most weight around it. `valid` is flat, and empty if every pixel counts.
@@ -83,15 +84,15 @@ def enlarge_labels(
     regions = np.empty(len(ends), u32)
     firsts, shares = np.full(width + 1, shape[2]), np.empty(shape[2], f32)
     for x in range(shape[2] - 1, -1, -1):
-        left, _, shares[x] = _between(x, factors[2], width)
+        left, _, shares[x] = _between(origin[2] + x, factors[2], width)
         firsts[left] = x
     blended, owners = np.empty(width + 1, f32), np.empty(width + 1, np.int32)
     claims = np.empty(width + 1, f32)
     count = 0
     for z in range(shape[0]):
-        front, back, far = _between(z, factors[0], depth)
+        front, back, far = _between(origin[0] + z, factors[0], depth)
         for y in range(shape[1]):
-            top, bottom, low = _between(y, factors[1], height)
+            top, bottom, low = _between(origin[1] + y, factors[1], height)
             blended[:], owners[:], claims[:] = 0, 0, 0
             for corner in range(4 if far > 0 else 2):
                 plane, line = back if corner & 2 else front, bottom if corner & 1 else top

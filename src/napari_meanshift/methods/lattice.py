@@ -11,8 +11,8 @@ import numpy as np
 
 from napari_meanshift.kernels.neighborhood import GREATEST, LEAST, SUM, combine_neighbors
 from napari_meanshift.kernels.resample import block_means, enlarge
+from napari_meanshift.model.tiling import Box, Triple, triple
 
-Triple = tuple[int, int, int]
 _Footprint = tuple[np.ndarray, np.ndarray]
 
 _NARROWEST_BLUR = 0.3  # in blocks; a narrower one changes next to nothing
@@ -71,6 +71,19 @@ class Lattice(NamedTuple):
     def flattened(self, factor: float) -> "Lattice":
         """Return the same blocks, with filters that reach so many times less far along Z."""
         return self._replace(steps=(self.steps[0] * factor, *self.steps[1:]))
+
+    def within(self, box: Box) -> "Lattice":
+        """Return the blocks of a box."""
+        return self._replace(shape=box.shape)
+
+    def covering(self, finer: Box) -> Box:
+        """Return the blocks that hold a box of the finer grid."""
+        low, high = np.array(finer)
+        return Box(triple(low // self.factors), triple(-(-high // self.factors)))
+
+    def covered(self, box: Box, shape: Triple) -> Box:
+        """Return what a box of blocks holds of the finer grid, which has that `shape`."""
+        return Box(*map(triple, np.multiply(box, self.factors))).overlap(Box.of(shape))
 
     def means(self, finer: np.ndarray, offset: float = 0.0) -> np.ndarray:
         """Average a volume on the finer grid over each block, less `offset`."""

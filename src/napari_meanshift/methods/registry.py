@@ -29,7 +29,7 @@ class Method(NamedTuple):
 _METHODS: dict[type[Settings], Method] = {
     Palette: Method(palette_stages, True, palette_obstacle),
     Regions: Method(regions_stages, False, regions_obstacle),
-    Objects: Method(objects_stages, False, lambda _: "Objects needs whole frames."),
+    Objects: Method(objects_stages, False),
     Tracking: Method(given_label_stages, False, lambda _: "tracking compares whole frames."),
 }
 

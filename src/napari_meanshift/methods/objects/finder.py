@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,12 +11,18 @@ from napari_meanshift.kernels.margins import Outlines, outline_margins
 from napari_meanshift.kernels.moments import ellipsoids, misfits
 from napari_meanshift.kernels.resample import enlarge_labels
 from napari_meanshift.methods.lattice import Lattice
-from napari_meanshift.methods.objects.background import contrast_of
-from napari_meanshift.methods.objects.foreground import find_foreground
+from napari_meanshift.methods.objects.background import NoiseLimits, contrast_of
+from napari_meanshift.methods.objects.foreground import Bodies, detail_cap, without_holes
 from napari_meanshift.methods.objects.noise import Noise
-from napari_meanshift.methods.objects.selection import Measures, measure, select
-from napari_meanshift.methods.objects.signal import channel_indices, reduced, signal_of
-from napari_meanshift.methods.objects.splitting import Basins, Cells, find_basins, join_basins
+from napari_meanshift.methods.objects.selection import Evidence, jumps_of, measure, select
+from napari_meanshift.methods.objects.signal import Signal, channel_indices, reduced
+from napari_meanshift.methods.objects.splitting import (
+    Basins,
+    Cells,
+    find_basins,
+    join_basins,
+    relief_of,
+)
 from napari_meanshift.methods.smoothing.method import smooth_frame
 from napari_meanshift.methods.smoothing.plan import Plan
 from napari_meanshift.methods.smoothing.planes import ValueSpace
@@ -25,14 +31,15 @@ from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Runs
 from napari_meanshift.model.settings import Objects, Smoothing
-from napari_meanshift.model.tiling import Triple, triple
+from napari_meanshift.model.tiling import Box, Triple, triple
+
+Remembered = TypeVar("Remembered")
 
 # Lengths are in diameters.
 _BLOCKS_ACROSS = 16
-_SPATIAL_BANDWIDTH = 0.12
+SPATIAL_BANDWIDTH = 0.12
 _RANGE_BANDWIDTH = 3.0  # in deviations of the noise
 _FILTER = Smoothing(max_iterations=1)
-_CORE = 0.15  # blocks this deep in the foreground are inside, however dark
 _PULL, _ROUND = 1.3, 0.08  # towards an object's ellipsoid; it is 1 / e as strong at this misfit
 _ROUNDING = 0.3  # the noise that rounding to whole numbers adds
 _STRICTNESS_RANGE = 16.0  # from the greatest sensitivity to the least
@@ -41,21 +48,33 @@ _FADING = 0.7  # how far the typical brightness is believed to fall from one fra
 
 
 class Candidates(NamedTuple):
-    """What a frame shows by itself: heights after and before the filter, basins, and noise."""
+    """What a frame shows by itself: filtered heights, the jumps in raw ones, basins and noise."""
 
     heights: np.ndarray
-    unfiltered: np.ndarray
+    jumps: np.ndarray
     basins: Basins
     noise: Noise
 
 
-class Found(NamedTuple):
-    """The objects of a frame, with the measures and the height of the outline of each from 0."""
+class Choice(NamedTuple):
+    """The labels that are objects, and the evidence and edge of each of those from 0."""
 
-    candidates: Candidates
-    cells: Cells
-    measures: Measures
+    kept: np.ndarray
+    evidence: Evidence
     edges: np.ndarray
+
+    def numbers(self, count: int) -> np.ndarray:
+        """Give each of so many labels its object's number, or 0."""
+        numbers = np.zeros(count, np.int32)
+        numbers[self.kept] = np.arange(len(self.kept))
+        return numbers
+
+
+class Found(NamedTuple):
+    """The objects of a frame, with their rims."""
+
+    labels: np.ndarray
+    choice: Choice
 
 
 class Search(NamedTuple):
@@ -77,12 +96,17 @@ class Search(NamedTuple):
 
 
 @dataclass
-class Memory:
+class Memory(Generic[Remembered]):
     """The last objects seen, who found them, and the typical one's step in the data's units."""
 
     finder: "Finder | None" = None
-    cells: Cells | None = None
+    cells: Remembered | None = None
     brightness: float = 0.0
+
+    def pass_to(self, finder: "Finder") -> None:
+        """Forget what another finder saw."""
+        if self.finder != finder:
+            self.finder, self.cells, self.brightness = finder, None, 0.0
 
 
 class Finder(NamedTuple):
@@ -99,68 +123,93 @@ class Finder(NamedTuple):
         steps = tuple(side / diameter for side in search.voxel_shape)
         return cls(search, Lattice.over(search.shape, steps, _BLOCKS_ACROSS), diameter, sign)
 
-    def look(self, frame: Frame, team: Team) -> Candidates:
-        """Flatten and smooth a frame, and divide its foreground among modes."""
-        lattice, signal = self.lattice, signal_of(frame, self.search.channels, self.sign)
-        values, valid, _ = reduced(signal, lattice)
-        gain = 1 / math.sqrt(math.prod(lattice.factors))  # of white noise, by averaging blocks
-        unfiltered, noise = contrast_of(
-            values if self.sign > 0 else -values,
-            valid,
-            lattice,
-            _ROUNDING * signal.quantum * gain,
-            None if self.search.noise is None else self.search.noise * gain,
-        )
-        heights = self._filtered(unfiltered, team)
-        foreground = find_foreground(
-            heights, valid, lattice, self.search.strictness**0.5, noise.glowing
-        )
+    @property
+    def gain(self) -> float:
+        """The share of white noise that is left when blocks are averaged."""
+        return 1 / math.sqrt(math.prod(self.lattice.factors))
+
+    def noise_limits(self, quantum: float) -> NoiseLimits:
+        """Say what is known of the noise of blocks, given the signal's smallest step."""
+        given = self.search.noise
+        return NoiseLimits(_ROUNDING * quantum * self.gain, given and given * self.gain)
+
+    def look(self, signal: Signal, team: Team) -> tuple[Candidates, np.ndarray]:
+        """Flatten and smooth a frame, and divide its foreground among modes; also mark cores."""
+        lattice, blocks = self.lattice, reduced(signal, self.lattice)
+        if self.sign < 0:
+            blocks = blocks._replace(values=-blocks.values)
+        unfiltered, noise = contrast_of(blocks, lattice, self.noise_limits(signal.quantum))
+        heights = self.filtered(unfiltered, team)
+        bodies = self.bodies(heights)
+        cap = detail_cap([bodies.summits(blocks.valid)])
+        foreground = bodies.threshold(heights, cap, noise.glowing)
+        inside = without_holes(foreground.inside, blocks.valid, lattice)
         team.check()
-        basins = find_basins(heights, foreground, lattice)
-        return Candidates(heights, unfiltered, basins, Noise(noise.deviation / gain, noise.grain))
+        relief = relief_of(heights, foreground._replace(inside=inside), lattice)
+        basins = find_basins(relief.heights, inside)
+        noise = noise._replace(deviation=noise.deviation / self.gain)
+        return Candidates(heights, jumps_of(unfiltered), basins, noise), relief.is_core
 
-    def decide(self, candidates: Candidates, memory: Memory) -> Found:
+    def bodies(self, heights: np.ndarray) -> Bodies:
+        """Begin the search for plateaus."""
+        return Bodies.of(heights, self.lattice, self.search.strictness**0.5)
+
+    def decide(self, candidates: Candidates, memory: Memory[Cells]) -> Found:
         """Form the next frame's objects, with those of the last in mind."""
-        if memory.finder != self:
-            memory.finder, memory.cells, memory.brightness = self, None, 0.0
-        heights, unfiltered, basins, noise = candidates
-        cells = join_basins(basins, self.lattice, memory.cells)
-        measures = measure(cells, basins.inside, heights, unfiltered, noise.grain)
+        memory.pass_to(self)
+        labels, evidence = self.assess(candidates, memory.cells)
+        choice = self.choose(evidence, candidates.noise, memory)
+        labels = choice.numbers(len(evidence.moments)).take(labels)
+        if len(choice.kept) > 1:
+            memory.cells = Cells(labels, choice.evidence.moments, choice.evidence.established)
+        return Found(labels, choice)
+
+    def assess(self, candidates: Candidates, before: Cells | None) -> tuple[np.ndarray, Evidence]:
+        """Join basins into what may be objects, and measure those."""
+        heights, jumps, basins, noise = candidates
+        cells = join_basins(basins, self.lattice, before)
+        measures = measure(cells, basins.inside, heights, jumps, noise.grain)
         demands = np.full(len(cells.moments), self.search.strictness)
-        if memory.cells is not None:
-            demands[memory.cells.at(cells.moments) > 0] /= _BENEFIT
+        if before is not None:
+            demands[before.at(cells.moments) > 0] /= _BENEFIT
+        return cells.labels, Evidence(cells.moments, cells.established, demands, measures)
+
+    def choose(self, evidence: Evidence, noise: Noise, memory: Memory[Remembered]) -> Choice:
+        """Select a whole frame's objects, in the scan order of their centres."""
         expected = _FADING * memory.brightness / (noise.deviation or 1)
-        chosen, typical = select(cells, measures, self.lattice, demands, expected)
+        is_chosen, typical = select(evidence, self.lattice, expected)
+        chosen = np.flatnonzero(is_chosen)
+        if len(chosen):
+            memory.brightness = max(typical, expected) * noise.deviation
+        z, y, x = (evidence.moments[chosen, 1:4] / evidence.moments[chosen, :1]).T
+        kept = np.append(0, chosen[np.lexsort((x, y, z))])
+        evidence = evidence.where(kept)
+        return Choice(kept, evidence, evidence.measures.edges(typical, noise.glowing))
 
-        kept = np.append(0, np.flatnonzero(chosen))
-        numbers = (np.cumsum(chosen) * chosen).astype(np.int32)
-        cells = Cells(numbers.take(cells.labels), cells.moments[kept], cells.established[kept])
-        if len(kept) > 1:
-            memory.cells, memory.brightness = cells, max(typical, expected) * noise.deviation
-        measures = Measures(*(column[kept] for column in measures))
-        return Found(candidates, cells, measures, measures.edges(typical, noise.glowing))
-
-    def margins(self, found: Found) -> np.ndarray:
-        """Give each block's height above its object's edge, as a share of the plateau."""
-        candidates, (labels, moments, _), measures, edges = found
+    def outlines(self, evidence: Evidence, edges: np.ndarray) -> Outlines:
+        """Describe where the outline of each object lies."""
         is_volume = self.lattice.shape[0] > 1
-        centers, covariances = ellipsoids(moments)
+        centers, covariances = ellipsoids(evidence.moments)
         precisions = np.linalg.inv(covariances * (5 if is_volume else 4))
-        pulls = _PULL * np.exp(-((misfits(moments, is_volume) / _ROUND) ** 2))
-        outlines = Outlines(edges, measures.plateaus, centers, precisions, pulls)
-        return outline_margins(
-            labels, candidates.heights, candidates.basins.depths > _CORE, outlines
-        )
+        pulls = _PULL * np.exp(-((misfits(evidence.moments, is_volume) / _ROUND) ** 2))
+        return Outlines(edges, evidence.measures.plateaus, centers, precisions, pulls)
 
-    def outline(self, found: Found, valid: np.ndarray | None) -> Runs:
-        """Trace each object at its own edge level, at full size."""
+    def margins(self, found: Found, heights: np.ndarray, is_core: np.ndarray) -> np.ndarray:
+        """Give each block's height above its object's edge, as a share of the plateau."""
+        outlines = self.outlines(found.choice.evidence, found.choice.edges)
+        return outline_margins(found.labels, heights, is_core, outlines)
+
+    def trace(
+        self, labels: np.ndarray, margins: np.ndarray, box: Box, valid: np.ndarray | None
+    ) -> Runs:
+        """Outline objects at full size, in a box of pixels that counts from the first block."""
         counted = np.empty(0, bool) if valid is None else valid.ravel()
-        coarse = found.cells.labels, self.margins(found), self.lattice.factors
-        return Runs(*enlarge_labels(*coarse, self.search.shape, counted))
+        factors = self.lattice.factors
+        return Runs(*enlarge_labels(labels, margins, factors, box.shape, counted, box.low))
 
-    def _filtered(self, heights: np.ndarray, team: Team) -> np.ndarray:
+    def filtered(self, heights: np.ndarray, team: Team) -> np.ndarray:
         """Apply the mean-shift filter, which averages noise away but keeps every strong edge."""
-        bandwidths = tuple(max(_SPATIAL_BANDWIDTH / step, 1e-3) for step in self.lattice.steps)
+        bandwidths = tuple(max(SPATIAL_BANDWIDTH / step, 1e-3) for step in self.lattice.steps)
         window = window_of(_FILTER, bandwidths, heights.shape)
         space = ValueSpace(np.zeros(1), np.full(1, _RANGE_BANDWIDTH), is_luv=False)
         values = heights[..., np.newaxis]

@@ -1,9 +1,13 @@
 """Measures the noise of the background, and how far it is correlated."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+
+from napari_meanshift.model.frames import Frame
+from napari_meanshift.model.mosaic import Mosaic
 
 _SAMPLE = 8000
 _LAG = 0.4  # in diameters: far enough apart for blurred noise to differ
@@ -28,24 +32,27 @@ class Noise(NamedTuple):
 
 
 def measure_noise(
-    heights: np.ndarray, valid: np.ndarray | None, step: float, least: float
+    blocks: Frame | Mosaic,
+    heights_at: Callable[[np.ndarray], np.ndarray],
+    step: float,
+    least: float,
 ) -> Noise:
-    """Compare dark blocks along X, each `step` diameters wide."""
-    width = heights.shape[2]
+    """Compare the heights of dark blocks along X, each `step` diameters wide."""
+    width, size, count = blocks.shape[2], math.prod(blocks.shape), blocks.count_valid
     lag = min(max(round(_LAG / step), 2), width - 1)
-    if valid is None:
-        firsts = np.arange(0, heights.size, heights.size // _SAMPLE | 1)
-    else:
-        firsts = np.flatnonzero(valid)[:: np.count_nonzero(valid) // _SAMPLE | 1]
-    firsts = firsts[firsts % width < width - lag]
-    if valid is not None and lag > 0:
-        firsts = firsts[valid.take(firsts + 1) & valid.take(firsts + lag)]
-    if lag < 1 or not len(firsts):
+    firsts = blocks.positions_of(np.arange(0, count, count // _SAMPLE | 1))
+    offsets = np.array([0, 1, lag, -1, 2, -width, 1 - width, width, 1 + width])
+    positions = firsts[firsts % width < width - lag] + offsets[:, np.newaxis]
+    positions[3:] %= size
+    if lag < 1 or not positions.size:
         return Noise(least)
-    here, beside, beyond, *around = (
-        heights.take(firsts + offset, mode="wrap")
-        for offset in (0, 1, lag, -1, 2, -width, 1 - width, width, 1 + width)
-    )
+    heights = heights_at(positions.ravel()).reshape(positions.shape)
+    if blocks.valid is not None:
+        valid = blocks.valid_at(positions.ravel()).reshape(positions.shape)
+        heights = (heights * valid)[:, valid[1] & valid[2]]
+    if not heights.size:
+        return Noise(least)
+    here, beside, beyond, *around = heights
     # Chosen by their surroundings, neighbours show skewed and sparse noise at its full size.
     near = max(_deviation(here - beside, np.sum(around, axis=0), _DARKEST), least)
     # The sum of two Gaussian values says nothing about their difference, however correlated.

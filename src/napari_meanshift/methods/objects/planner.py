@@ -8,10 +8,11 @@ import numpy as np
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.moments import ellipsoids, misfits, region_moments
 from napari_meanshift.methods.objects.finder import Finder, Memory, Search
-from napari_meanshift.methods.objects.signal import signal_of
 from napari_meanshift.methods.objects.survey import SMALLEST_DIAMETER, survey
+from napari_meanshift.methods.objects.views import View, views_of
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.settings import Objects
 
 _SIGNS = {"auto": (1, -1), "bright": (1,), "dark": (-1,)}
@@ -45,7 +46,7 @@ class Planner:
 
     def __init__(self, settings: Objects, image: Image) -> None:
         self._search = Search.of(settings, image)
-        self._signs, self._voxel_shape = _SIGNS[settings.polarity], image.voxel_shape
+        self._signs = _SIGNS[settings.polarity]
         self._width = min(image.size("Y") * image.voxel_shape[1], image.size("X"))
         self._diameter = None if settings.diameter is None else image.in_pixels(settings.diameter)
         self._finder: Finder | None = None
@@ -54,13 +55,17 @@ class Planner:
         if self._diameter is not None and self._is_final:
             self._finder = Finder.of(self._search, self._diameter, self._signs[0])
 
-    def plan(self, frame: Frame, team: Team) -> Finder | None:
+    def plan(self, frame: Frame | Mosaic, team: Team) -> Finder | None:
         """Take the next frame. None means that no object has been seen yet."""
         # One or two objects may be debris, or cells that have only begun to enter.
         self._provisional_for += self._finder is not None
         if self._is_final or (self._provisional_for > _PATIENCE and frame.time % _PATIENCE):
             return self._finder
-        best, old = self._estimate(frame, team), self._finder
+        best, old = _Trial(0, 0, 0), self._finder
+        for views in views_of(frame, self._search, self._signs, team):
+            best = max(best, self._estimate(views, team))
+            if best.objects >= _SEVERAL:
+                break
         if best.merit > _BETTER * self._merit:
             diameter = self._diameter or best.diameter
             if old is None or old.sign != best.sign or not _alike(old.diameter, diameter, _BETTER):
@@ -69,41 +74,44 @@ class Planner:
         self._is_final = best.objects >= _SEVERAL
         return self._finder
 
-    def _estimate(self, frame: Frame, team: Team) -> _Trial:
+    def _estimate(self, views: list[View], team: Team) -> _Trial:
         if self._diameter is not None:
-            return max(self._try(frame, team, self._diameter, sign) for sign in self._signs)
-        signals = {sign: signal_of(frame, self._search.channels, sign) for sign in self._signs}
+            return max(self._try(views, team, self._diameter, sign) for sign in self._signs)
         best = _Trial(0, 0, 0)
-        for diameter, sign in survey(signals, self._voxel_shape, team):
-            trial = self._settle(frame, team, diameter, sign)
+        for diameter, sign in survey(views, team):
+            trial = self._settle(views, team, diameter, sign)
             if trial.objects < _SEVERAL:  # the round shape may be a colony with no single cell
-                cells = self._settle(frame, team, diameter / _COLONY, sign)
+                cells = self._settle(views, team, diameter / _COLONY, sign)
                 if cells.objects >= _SEVERAL and cells.merit > _BETTER * trial.merit:
                     trial = cells
             best = _preferred(best, trial)
         if best.misfit > _LUMPY:
-            best = _preferred(best, self._settle(frame, team, best.diameter / 2, best.sign))
+            best = _preferred(best, self._settle(views, team, best.diameter / 2, best.sign))
         return best
 
-    def _settle(self, frame: Frame, team: Team, guess: float, sign: int) -> _Trial:
+    def _settle(self, views: list[View], team: Team, guess: float, sign: int) -> _Trial:
         """Try the diameter that each trial measures. If that runs away, the guess stands."""
         diameter = guess = max(round(guess, 1), SMALLEST_DIAMETER)
         trials = []
         for _ in range(_ROUNDS):
-            trials.append(self._try(frame, team, diameter, sign))
+            trials.append(self._try(views, team, diameter, sign))
             if _alike(trials[-1].diameter, diameter, _SETTLED):
                 return trials[-1]
             diameter = trials[-1].diameter
         return trials[-1] if diameter < guess else trials[0]._replace(diameter=guess)
 
-    def _try(self, frame: Frame, team: Team, diameter: float, sign: int) -> _Trial:
-        finder = Finder.of(self._search, diameter, sign)
-        found, lattice = finder.decide(finder.look(frame, team), Memory()), finder.lattice
-        outlined = found.cells.labels * (finder.margins(found) > 0)
-        moments, _ = region_moments(outlined, len(found.cells.moments))
+    def _try(self, views: list[View], team: Team, diameter: float, sign: int) -> _Trial:
+        view = next(view for view in views if diameter < view.diameters[1])
+        finder = Finder.of(view.narrowed(self._search), diameter / view.scale, sign)
+        candidates, is_core = finder.look(view.signals[sign], team)
+        found, lattice = finder.decide(candidates, Memory()), finder.lattice
+        outlined = found.labels * (finder.margins(found, candidates.heights, is_core) > 0)
+        measures = found.choice.evidence.measures
+        moments, _ = region_moments(outlined, len(found.choice.kept))
         present = moments[:, 0] > 0
-        moments, glows = moments[present], found.measures.glows[present]
-        block = math.prod(lattice.factors[1:]) * self._voxel_shape[1]
+        moments, glows = moments[present], measures.glows[present]
+        factors = np.multiply(lattice.factors, view.factors).tolist()
+        block = math.prod(factors[1:]) * self._search.voxel_shape[1]
         widths = _widths(moments, block, lattice.shape[0] > 1)
         real = (widths < _GIANT * self._width) | (glows < _SHARP)
         # What is left of uneven light lies along the frame's edge, and is soft too.
@@ -111,15 +119,15 @@ class Planner:
             np.flatnonzero(present), np.append(outlined[:, [0, -1]], outlined[:, :, [0, -1]])
         )
         is_evidence = real & (~is_cut | (glows < _SHARP))
-        if not is_evidence.any() or found.measures.significance[present].max() < _CERTAIN:
+        if not is_evidence.any() or measures.significance[present].max() < _CERTAIN:
             return _Trial(0, diameter, sign)
         misfit, sizes = misfits(moments, lattice.shape[0] > 1), moments[:, 0] * real
         quality = np.exp(-((misfit / _ROUND) ** 2) - np.maximum(glows, 0) / _SHARP)
-        merits = quality * (sizes * math.prod(lattice.factors)) ** _BULK
+        merits = quality * (sizes * math.prod(factors)) ** _BULK
         # The background is what most of a frame is, so the other polarity is the likelier one.
         background = min(2 * (1 - np.count_nonzero(outlined) / outlined.size), 1)
         return _Trial(
-            float(merits.sum() * background),
+            float(merits.sum() * background / view.share),
             max(round(float(np.median(widths[real])), 1), SMALLEST_DIAMETER),
             sign,
             float(np.average(misfit, weights=sizes)),

@@ -57,8 +57,41 @@ class Measures(NamedTuple):
         return np.asarray(plateaus * (floors + shares * (1 - floors)))
 
 
+class Evidence(NamedTuple):
+    """For each label from 0, what `select` judges by. `demands` scale how much of it is needed."""
+
+    moments: np.ndarray
+    established: np.ndarray
+    demands: np.ndarray
+    measures: Measures
+
+    def where(self, chosen: np.ndarray) -> "Evidence":
+        """Keep some of the labels."""
+        measures = Measures(*(column[chosen] for column in self.measures))
+        return Evidence(
+            self.moments[chosen], self.established[chosen], self.demands[chosen], measures
+        )
+
+    def possible(self, lattice: Lattice) -> np.ndarray:
+        """Tell which labels could be objects, whatever else the frame holds."""
+        blocks = self.moments[:, 0]
+        return np.asarray(
+            (blocks / lattice.typical_size > SMALLEST * self.demands)
+            & (blocks >= _FEWEST_BLOCKS)
+            & (self.measures.glows < 1 - _DISTINCT)
+            & (self.measures.significance > _SIGNIFICANT * np.sqrt(self.demands))
+        )
+
+
+def jumps_of(unfiltered: np.ndarray) -> np.ndarray:
+    """Estimate the noise at each block from the one before it along X."""
+    jumps = np.abs(np.diff(unfiltered, prepend=unfiltered[..., :2][..., -1:]))
+    jumps *= math.pi**0.5 / 2
+    return np.asarray(np.minimum(jumps, _ROUGHEST, out=jumps))
+
+
 def measure(
-    cells: Cells, inside: np.ndarray, heights: np.ndarray, unfiltered: np.ndarray, grain: float
+    cells: Cells, inside: np.ndarray, heights: np.ndarray, jumps: np.ndarray, grain: float
 ) -> Measures:
     """Compare each label's foreground with its rim. `grain` is that of the noise."""
     count = len(cells.moments)
@@ -71,8 +104,7 @@ def measure(
     plateaus, floors = np.maximum(medians[1::2], 1e-6), medians[::2]
 
     # Shot noise grows with the light, so an object is also held against its own roughness.
-    jumps = np.abs(unfiltered.take(claimed) - unfiltered.take(claimed - 1)) * (math.pi**0.5 / 2)
-    roughness = np.bincount(owners, np.minimum(jumps, _ROUGHEST), count)
+    roughness = np.bincount(owners, jumps.take(claimed), count)
     roughness = np.maximum(roughness / np.maximum(np.bincount(owners, minlength=count), 1), 1)
     samples = np.maximum(cells.moments[:, 0] / min(grain, _COARSEST), 1)
     significance = (plateaus - np.maximum(floors, 0)) * np.sqrt(samples) / roughness
@@ -80,19 +112,15 @@ def measure(
     return Measures(plateaus, steps, floors / plateaus, highs[::2] / plateaus, significance)
 
 
-def select(
-    cells: Cells, measures: Measures, lattice: Lattice, demands: np.ndarray, expected: float
-) -> tuple[np.ndarray, float]:
+def select(evidence: Evidence, lattice: Lattice, expected: float) -> tuple[np.ndarray, float]:
     """Return for each label whether it is an object, and the step of the typical one.
 
-    `demands` scale the evidence that each label needs. The typical step is taken to be at least
-    `expected`, so that a frame without cells does not make much of its blemishes.
+    The typical step is taken to be at least `expected`, so that a frame without cells does not
+    make much of its blemishes.
     """
-    _, steps, glows, high_glows, significance = measures
-    blocks = cells.moments[:, 0]
-    sizes, misfit = blocks / lattice.typical_size, misfits(cells.moments, lattice.shape[0] > 1)
-    possible = (sizes > SMALLEST * demands) & (blocks >= _FEWEST_BLOCKS) & (glows < 1 - _DISTINCT)
-    possible &= significance > _SIGNIFICANT * np.sqrt(demands)
+    moments, _, demands, (_, steps, glows, high_glows, significance) = evidence
+    sizes, misfit = moments[:, 0] / lattice.typical_size, misfits(moments, lattice.shape[0] > 1)
+    possible = evidence.possible(lattice)
     is_certain = significance > _BEYOND_DOUBT * demands
     flaws = misfit * np.maximum((glows + high_glows) / 2, _CLEAN) * demands
 

@@ -1,5 +1,6 @@
 """Reduces a frame's channels to the one signal in which objects are sought."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,11 @@ from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.sampling import channel_statistics
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.mosaic import Mosaic
 
 _HEMATOXYLIN = np.array([0.94, 0.03, 0.03])  # it takes out red light, which eosin lets through
 _STRAY_LIGHT = 0.03  # of white
+_WHOLE_BLOCK = 0.9999  # the share of valid pixels, which rounding keeps from 1
 
 
 class Signal(NamedTuple):
@@ -44,53 +47,74 @@ def channel_indices(chosen: tuple[int | str, ...] | None, image: Image) -> list[
     return sorted(set(indices))
 
 
-def signal_of(frame: Frame, channels: list[int], sign: int) -> Signal:
-    """Average the chosen channels: colours equally, and others each on its own robust scale.
+class Blend(NamedTuple):
+    """How channels add up to the signal. With `stray_light`, their logarithms do."""
 
-    Dark objects in colour, with a `sign` of -1, are taken for stains, whose logarithms add.
-    """
-    quantum = float(frame.values.dtype.kind != "f")
-    if frame.white is not None and sign < 0:
-        weights = _HEMATOXYLIN[channels] / _HEMATOXYLIN[channels].sum()
-        with np.errstate(invalid="ignore"):
-            light = np.maximum(frame.values[..., channels], 0, dtype=np.float32)
-            logs = np.log(light + np.float32(_STRAY_LIGHT * frame.white))
-            values = logs @ (weights * frame.white / 2).astype(np.float32)
-        return Signal(values, frame.valid, quantum / 2)
-    if len(channels) == 1:
-        values = np.ascontiguousarray(frame.values[..., channels[0]])
-        return Signal(values, frame.valid, quantum)
-    weights = np.full(len(channels), 1 / len(channels))
-    if frame.white is None:
-        statistics = channel_statistics(frame)
-        spans = (statistics.high - statistics.low)[channels]
-        spans = np.where(spans > 0, spans, (statistics.greatest - statistics.least)[channels])
-        if spans.any():
-            weights = np.divide(1, spans, out=np.zeros_like(spans), where=spans > 0)
-            weights /= weights.sum()
-    precision = np.result_type(frame.values.dtype, np.float32).type
-    values = np.zeros(frame.values.shape[:3], precision)
-    with np.errstate(invalid="ignore"):  # masked pixels may hold anything
-        for channel, weight in zip(channels, weights, strict=True):
-            values += precision(weight) * frame.values[..., channel]
-    return Signal(values, frame.valid, quantum * float(np.linalg.norm(weights)))
+    channels: tuple[int, ...] = (0,)
+    weights: tuple[float, ...] = (1.0,)
+    stray_light: float | None = None
+
+    @classmethod
+    def of(cls, frame: Frame | Mosaic, channels: list[int], sign: int) -> "Blend":
+        """Average the chosen channels: colours equally, and others each on its own robust scale.
+
+        Dark objects in colour, with a `sign` of -1, are taken for stains.
+        """
+        if frame.white is not None and sign < 0:
+            weights = _HEMATOXYLIN[channels] / _HEMATOXYLIN[channels].sum() * frame.white / 2
+            return cls(tuple(channels), tuple(weights.tolist()), _STRAY_LIGHT * frame.white)
+        weights = np.full(len(channels), 1 / len(channels))
+        if frame.white is None and len(channels) > 1:
+            statistics = channel_statistics(frame)
+            spans = (statistics.high - statistics.low)[channels]
+            spans = np.where(spans > 0, spans, (statistics.greatest - statistics.least)[channels])
+            if spans.any():
+                weights = np.divide(1, spans, out=np.zeros_like(spans), where=spans > 0)
+                weights /= weights.sum()
+        return cls(tuple(channels), tuple(weights.tolist()))
+
+    def signal(self, frame: Frame) -> Signal:
+        """Blend a frame, or any box of one."""
+        quantum, is_stain = float(frame.values.dtype.kind != "f"), self.stray_light is not None
+        if len(self.channels) == 1 and not is_stain:
+            values = np.ascontiguousarray(frame.values[..., self.channels[0]])
+            return Signal(values, frame.valid, quantum)
+        precision = np.result_type(frame.values.dtype, np.float32).type
+        values = np.zeros(frame.shape, precision)
+        with np.errstate(invalid="ignore"):  # masked pixels may hold anything
+            for channel, weight in zip(self.channels, self.weights, strict=True):
+                term = frame.values[..., channel].astype(precision)
+                if self.stray_light is not None:
+                    np.maximum(term, 0, out=term)
+                    np.log(np.add(term, self.stray_light, out=term), out=term)
+                values += np.multiply(term, weight, out=term)
+        return Signal(
+            values, frame.valid, quantum * (0.5 if is_stain else math.hypot(*self.weights))
+        )
+
+
+def averaged(signal: Signal, lattice: Lattice, offset: float) -> Signal:
+    """Average the valid pixels of each block, less `offset`. Blocks without any are 0."""
+    values, valid, quantum = signal
+    quantum /= math.prod(lattice.factors)
+    if valid is None:
+        return Signal(lattice.means(values, offset), None, quantum)
+    means = lattice.means(np.where(valid, values, values.dtype.type(offset)), offset)
+    shares = lattice.means(valid.view(np.uint8))
+    counted = shares > 0
+    np.divide(means, shares, out=means, where=counted & (shares < _WHOLE_BLOCK))
+    return Signal(means, None if counted.all() else counted, quantum)
+
+
+def filled(signal: Signal) -> Signal:
+    """Give each pixel that is not valid the value of the nearest that is."""
+    values, valid, _ = signal
+    if valid is None or not valid.any():
+        return signal
+    nearest = ndimage.distance_transform_edt(~valid, return_distances=False, return_indices=True)
+    return signal._replace(values=values[tuple(nearest)])
 
 
 def reduced(signal: Signal, lattice: Lattice) -> Signal:
-    """Average over the lattice's blocks. Those without valid pixels copy the nearest with some.
-
-    The result counts from the signal's `offset`.
-    """
-    values, valid, quantum = signal
-    quantum /= float(np.prod(lattice.factors))
-    offset = signal.offset
-    if valid is None:
-        return Signal(lattice.means(values, offset), None, quantum)
-    sums = lattice.means(np.where(valid, values, values.dtype.type(offset)), offset)
-    shares = lattice.means(valid.view(np.uint8))
-    empty = shares == 0
-    means = sums / np.where(empty, np.float32(1), shares)
-    if not empty.any():
-        return Signal(means, None, quantum)
-    nearest = ndimage.distance_transform_edt(empty, return_distances=False, return_indices=True)
-    return Signal(means[tuple(nearest)], ~empty, quantum)
+    """Average over the lattice's blocks, leaving no gaps, and counting from the `offset`."""
+    return filled(averaged(signal, lattice, signal.offset))

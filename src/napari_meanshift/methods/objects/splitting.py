@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.cluster.vq import vq
+from scipy.spatial import KDTree
 
 from napari_meanshift.kernels.clumps import Scale, merge_modes
 from napari_meanshift.kernels.modes import climb, passes
@@ -21,6 +23,18 @@ _OUTSIDE = 1e-3  # lowers the rim below all of the foreground
 _TOUCHING = 0.3  # the pass between objects in contact, as a share of the lower summit
 _KEPT_SIZE = 0.75  # cells that merge into less than this share of their sizes are not all there
 _RESPLIT_STEPS = 5
+_FEW_CENTERS = 32  # with more, a tree finds the nearest sooner than trying each does
+_CORE = 0.15  # blocks this deep in the foreground are inside, however dark
+
+RELIEF_REACH = _DEEPEST + 2.5 * (_BANDWIDTH + _DOME_BANDWIDTH)
+
+
+class Relief(NamedTuple):
+    """The map that blocks climb, the foreground, and the part of it that is deep inside."""
+
+    heights: np.ndarray
+    inside: np.ndarray
+    is_core: np.ndarray
 
 
 class Basins(NamedTuple):
@@ -30,8 +44,8 @@ class Basins(NamedTuple):
     ----------
     labels
         Each block's mode, from 1.
-    inside, depths
-        Whether each block is foreground, and how far from the background.
+    inside
+        Whether each block is foreground.
     peaks, moments
         The height of each mode, and the moments of its foreground.
     pairs, crossings
@@ -41,7 +55,6 @@ class Basins(NamedTuple):
 
     labels: np.ndarray
     inside: np.ndarray
-    depths: np.ndarray
     peaks: np.ndarray
     moments: np.ndarray
     pairs: np.ndarray
@@ -65,8 +78,8 @@ class Cells(NamedTuple):
         return np.where(moments[:, 0] > 0, found, 0)
 
 
-def find_basins(heights: np.ndarray, foreground: Foreground, lattice: Lattice) -> Basins:
-    """Let pixels climb a map that dips both at necks and along dark seams."""
+def relief_of(heights: np.ndarray, foreground: Foreground, lattice: Lattice) -> Relief:
+    """Make a map that dips both at necks and along dark seams."""
     inside, plateaus = foreground
     # Otherwise the depth of a flat nucleus would say only how thick it is.
     depths = lattice.flattened(2).depth(inside, _DEEPEST)
@@ -74,13 +87,17 @@ def find_basins(heights: np.ndarray, foreground: Foreground, lattice: Lattice) -
     relief = lattice.blur(depths * brightness, _BANDWIDTH)
     # Cells in a tight clump have no summits of their own until its overall dome is taken off.
     sharpened = np.maximum(relief - _DOME * lattice.blur(relief, _DOME_BANDWIDTH), 0.1 * relief)
-    relief = sharpened * np.maximum(inside, np.float32(_OUTSIDE))
+    return Relief(sharpened * np.maximum(inside, np.float32(_OUTSIDE)), inside, depths > _CORE)
+
+
+def find_basins(relief: np.ndarray, inside: np.ndarray) -> Basins:
+    """Let blocks climb the heights of a Relief."""
     labels, summits = climb(relief)
     peaks = relief.take(summits)
     pairs, crossings = passes(labels, relief, len(peaks))
     order = np.argsort(-crossings, kind="stable")
     moments, _ = region_moments(labels * inside, len(peaks))
-    return Basins(labels, inside, depths, peaks, moments, pairs[order], crossings[order])
+    return Basins(labels, inside, peaks, moments, pairs[order], crossings[order])
 
 
 def join_basins(basins: Basins, lattice: Lattice, before: Cells | None) -> Cells:
@@ -135,8 +152,14 @@ def _shift_centers(
     """Move earlier centres to the means of the points that each wins; return each point's."""
     centers = earlier[:, 1:4] / earlier[:, :1] * lattice.sides
     radii = 0.5 * (earlier[:, 0] / lattice.typical_size) ** (1 / lattice.dimensions)
+    # A smaller cell stands farther off along a fourth axis, and so wins fewer points.
+    centers = np.column_stack((centers, np.sqrt(radii.max() ** 2 - radii**2)))
+    points = np.column_stack((points, np.zeros(len(points))))
     for _ in range(_RESPLIT_STEPS):
-        parts = (((points[:, np.newaxis] - centers) ** 2).sum(axis=2) - radii**2).argmin(axis=1)
-        for part in np.unique(parts[counted]):
-            centers[part] = points[counted & (parts == part)].mean(axis=0)
+        is_few = len(centers) <= _FEW_CENTERS
+        parts = vq(points, centers, False)[0] if is_few else KDTree(centers).query(points)[1]
+        sizes = np.bincount(parts, counted, len(centers))
+        for axis in np.flatnonzero(lattice.sides):
+            sums = np.bincount(parts, points[:, axis] * counted, len(centers))
+            np.divide(sums, sizes, out=centers[:, axis], where=sizes > 0)
     return np.asarray(parts)

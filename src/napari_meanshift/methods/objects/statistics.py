@@ -16,11 +16,14 @@ def group_quantiles(
     """Give a row of quantiles for each share, over groups below `count`. Empty groups get 0."""
     sizes = np.bincount(groups, minlength=count)
     if not len(values):
-        return np.zeros((len(shares), count))
-    least = values.min()
-    # The bits of floats from zero up sort as the floats do, so one sort orders all groups.
-    keys = groups.astype(np.int64) << 32 | (values - least).view(np.int32)
+        return np.zeros((len(shares), count), np.float32)
+    # Once those of negative ones are flipped, the bits of floats sort as the floats do.
+    keys = (groups.astype(np.int64) << 32) + _flipped(values.view(np.int32))
     keys.sort()
     ranks = np.cumsum(sizes) - sizes + np.round(np.outer(shares, sizes - 1)).astype(np.int64)
-    found = keys.take(ranks, mode="clip").astype(np.int32).view(np.float32) + least
+    found = _flipped(keys.take(ranks, mode="clip").astype(np.int32)).view(np.float32)
     return np.where(sizes > 0, found, 0.0)
+
+
+def _flipped(bits: np.ndarray) -> np.ndarray:
+    return np.asarray(bits ^ (bits >> 31 & 0x7FFFFFFF))

@@ -10,8 +10,9 @@ from scipy import ndimage
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.spectrum import threshold_shapes
 from napari_meanshift.methods.lattice import Lattice
-from napari_meanshift.methods.objects.background import contrast_of
+from napari_meanshift.methods.objects.background import NoiseLimits, contrast_of
 from napari_meanshift.methods.objects.signal import Signal, reduced
+from napari_meanshift.methods.objects.views import View
 
 SMALLEST_DIAMETER = 4.0
 
@@ -30,19 +31,29 @@ _GUESSES = 3
 _PLANES, _PIXELS = 8, 1 << 20  # how much of a volume is looked at
 
 
-def survey(
-    signals: dict[int, Signal], voxel_shape: tuple[float, float, float], team: Team
-) -> list[tuple[float, int]]:
+def survey(views: list[View], team: Team) -> list[tuple[float, int]]:
     """List likely diameters, in pixels along X, each with the sign that makes objects bright."""
-    signs, votes = list(signals), np.zeros((len(signals), _BINS))
-    for row, (sign, signal) in enumerate(signals.items()):
-        for plane in _planes(signal):
-            votes[row] += sum(team.map(_votes, _scales(plane, voxel_shape, sign)))
+    signs = list(views[0].signals)
+    votes = np.array([sum(_view_votes(view, sign, team) for view in views) for sign in signs])
     votes = ndimage.gaussian_filter1d(votes, _SPREAD * _BINS_PER_OCTAVE, mode="constant")
     is_peak = votes == ndimage.maximum_filter1d(votes, _BINS_PER_OCTAVE + 1)
     rows, bins = np.nonzero(is_peak & (votes > _RIVAL * votes.max()))
     best = np.argsort(-votes[rows, bins], kind="stable")[:_GUESSES]
     return [(float(2 ** (bins[i] / _BINS_PER_OCTAVE)), signs[rows[i]]) for i in best]
+
+
+def _view_votes(view: View, sign: int, team: Team) -> np.ndarray:
+    """Count the votes for the diameters that a view answers for, as if it were the whole frame."""
+    signal, (least, most) = view.signals[sign], np.divide(view.diameters, view.scale)
+    votes, planes = np.zeros(_BINS), _planes(signal)
+    for plane in planes:
+        scales = _scales(plane, view.voxel_shape, sign)
+        wanted = (own for own in scales if least < own.diameters[1] and own.diameters[0] < most)
+        votes += sum(team.map(_votes, wanted))
+    diameters = 2 ** (np.arange(_BINS) / _BINS_PER_OCTAVE)
+    votes *= (least <= diameters) & (diameters < most)
+    votes *= math.prod(view.factors) * len(signal.values) / len(planes) / view.share
+    return np.append(np.zeros(round(_BINS_PER_OCTAVE * math.log2(view.scale))), votes)[:_BINS]
 
 
 def _planes(signal: Signal) -> list[Signal]:
@@ -85,7 +96,7 @@ def _scales(plane: Signal, voxel_shape: tuple[float, float, float], sign: int) -
 def _votes(scale: _Scale) -> np.ndarray:
     """Let each round piece at each threshold vote for its diameter, with its area and height."""
     plane, tops, lattice, area, diameters = scale
-    heights, noise = contrast_of(plane.values, plane.valid, lattice, plane.quantum / 8)
+    heights, noise = contrast_of(plane, lattice, NoiseLimits(plane.quantum / 8))
     if not noise.deviation:
         return np.zeros(_BINS)
     if tops is not plane.values:

@@ -1,0 +1,206 @@
+"""Forms, selects and outlines the objects of a large frame.
+
+Each tile forms objects with a halo, and keeps its own pieces of them. Pieces that were one object
+across a face are joined, so an object of any size is whole and is there once. Its moments are the
+sums of its pieces', and its measures are those seen from the tile with its largest piece.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_meanshift.execution.team import Team
+from napari_meanshift.kernels.margins import outline_margins
+from napari_meanshift.kernels.moments import MOMENTS, moved, region_moments
+from napari_meanshift.kernels.runs import paint_runs
+from napari_meanshift.methods.objects.finder import Candidates, Finder, Memory
+from napari_meanshift.methods.objects.noise import Noise
+from napari_meanshift.methods.objects.patches import Patch, Patches
+from napari_meanshift.methods.objects.selection import Evidence, Measures
+from napari_meanshift.methods.objects.splitting import Cells, find_basins
+from napari_meanshift.methods.seams import Seams
+from napari_meanshift.model.mosaic import Mosaic
+from napari_meanshift.model.partition import Piece, Runs, TiledRuns
+from napari_meanshift.model.tiling import Box, triple
+
+_HALO = (6.0, 2.0)  # diameters, in a plane and in a volume
+_NEAR = 0.25  # of the halo; an object that reaches from here to its end makes it twice as wide
+_MOST_BLOCKS = 1 << 23  # in a tile with a widened halo
+
+
+class ShelvedCells(NamedTuple):
+    """A frame's Cells: the arrays "cells" and "inside", and which are "established"."""
+
+    patches: Patches
+
+    def read(self, box: Box) -> Cells:
+        """Return what a box holds of them, numbered anew."""
+        runs, numbers = Runs.of(self.patches.array("cells").read(box))
+        labels = _painted(runs, box)
+        moments, _ = region_moments(labels * self.patches.array("inside").read(box), len(numbers))
+        return Cells(labels, moments, np.asarray(self.patches.shelf.get("established", 0)[numbers]))
+
+    def carried_to(self, mosaic: Mosaic, team: Team) -> "ShelvedCells":
+        """Copy them to the shelf of a frame that has no objects, since their own will not last."""
+        target = self.patches._replace(shelf=mosaic.shelves.scratch)
+        target.shelf.put("established", 0, np.array(self.patches.shelf.get("established", 0)))
+        target.each(partial(self._copy, target), "carried", team)
+        return ShelvedCells(target)
+
+    def _copy(self, target: Patches, tile: int, _: Team) -> None:
+        for name in ("cells", "inside"):
+            target.array(name).put(tile, self.patches.array(name).tile(tile))
+
+
+def decide(
+    finder: Finder, mosaic: Mosaic, noise: Noise, memory: Memory[ShelvedCells], team: Team
+) -> int:
+    """Do `Finder.decide` and `Finder.margins` on what `shelve_relief` left; count the objects."""
+    patches = Patches.of(finder.lattice, mosaic)
+    steps = _Steps(finder, patches, Seams("pieces", patches.tiling, patches.shelf, patches.shelf))
+    parts = patches.each(partial(steps.assess, noise, memory.cells), "assess", team)
+    for name in ("relief", "jumps"):
+        patches.array(name).drop()
+    pieces = steps.seams.joined(team).pieces
+    evidence = _joined(parts, [piece.numbers for piece in pieces])
+    del parts
+    choice = finder.choose(evidence, noise, memory)
+    if len(choice.kept) == 1:
+        return 0
+
+    numbers = choice.numbers(len(evidence.moments))
+    del evidence
+    renumbered = (piece._replace(numbers=numbers[piece.numbers]) for piece in pieces)
+    tiles = (
+        (own, choice.evidence.where(own.numbers), choice.edges[own.numbers]) for own in renumbered
+    )
+    list(team.spread(steps.keep, tiles, patches.shelf, "keep"))
+    patches.shelf.put("established", 0, choice.evidence.established)
+    for name in ("heights", "cores"):
+        patches.array(name).drop()
+    memory.cells = ShelvedCells(patches)
+    return len(choice.kept) - 1
+
+
+def outline(finder: Finder, mosaic: Mosaic, team: Team) -> TiledRuns:
+    """Trace the objects that `decide` left, in the frame's own tiles."""
+    patches, tiles = Patches.of(finder.lattice, mosaic), mosaic.tiling.tiles
+    work = partial(_trace, finder, patches, mosaic)
+    numbers = list(team.spread(work, tiles, patches.shelf, "outlines"))
+    patches.array("margins").drop()
+    return TiledRuns(
+        mosaic.tiling, [Piece(patches.shelf, "outlines", *own) for own in enumerate(numbers)]
+    )
+
+
+class _Steps(NamedTuple):
+    finder: Finder
+    patches: Patches
+    seams: Seams
+
+    def assess(self, noise: Noise, before: ShelvedCells | None, tile: int, _: Team) -> Evidence:
+        """Store a tile's pieces; return their own moments, with the measures of their objects."""
+        halo = _HALO[self.patches.lattice.shape[0] > 1]
+        patch = self.patches.around(tile, halo)
+        while True:
+            labels, inside, evidence = self._view(patch, noise, before)
+            near, wider = (self.patches.around(tile, share * halo) for share in (_NEAR, 2))
+            is_widest = math.prod(wider.box.shape) > _MOST_BLOCKS
+            if is_widest or not _outgrows(labels, patch.box, near.box, wider.box):
+                break
+            del labels, inside
+            patch, halo = wider, 2 * halo
+
+        own = patch.inner(labels)
+        moments, _boxes = region_moments(own * patch.inner(inside), len(evidence.moments))
+        matters = evidence.possible(patch.lattice) | (moments[:, 0] < evidence.moments[:, 0])
+        runs, present = Runs.of(own * matters.take(own))
+        self.seams.put(tile, runs, [_links(labels, patch, axis) for axis in range(3)])
+        return evidence.where(present)._replace(moments=moved(moments[present], patch.own.low))
+
+    def _view(
+        self, patch: Patch, noise: Noise, before: ShelvedCells | None
+    ) -> tuple[np.ndarray, np.ndarray, Evidence]:
+        def read(name: str) -> np.ndarray:
+            return self.patches.array(name).read(patch.box)
+
+        basins = find_basins(read("relief"), read("inside"))
+        candidates = Candidates(read("heights"), read("jumps"), basins, noise)
+        finder = self.finder._replace(lattice=patch.lattice)
+        labels, evidence = finder.assess(candidates, before and before.read(patch.box))
+        return labels, basins.inside, evidence
+
+    def keep(self, chosen: tuple[Piece, Evidence, np.ndarray], _: Team) -> None:
+        piece, evidence, edges = chosen
+        tile, array = piece.tile, self.patches.array
+        box = self.patches.tiling.box(tile)
+        is_kept = (piece.numbers > 0) * np.arange(len(piece.numbers), dtype=np.uint32)
+        labels = _painted(piece.own_runs.renumbered(is_kept), box)
+        outlines = self.finder.outlines(evidence, edges)
+        outlines = outlines._replace(centers=outlines.centers - box.low)
+        margins = outline_margins(
+            labels, array("heights").read(box), array("cores").read(box), outlines
+        )
+        array("margins").put(tile, margins)
+        array("cells").put(tile, piece.numbers.take(labels))
+
+
+def _painted(runs: Runs, box: Box) -> np.ndarray:
+    labels = np.empty(box.shape, np.int32)
+    paint_runs(*runs, np.arange(runs.highest + 1, dtype=np.int32), labels.reshape(-1))
+    return labels
+
+
+def _outgrows(labels: np.ndarray, box: Box, near: Box, wider: Box) -> bool:
+    """Tell whether any of a box's objects lies both `near` and on a side that can move out."""
+    is_cut = np.zeros(labels.max() + 1, bool)
+    for side, axis in np.argwhere(np.not_equal(box, wider)):
+        is_cut[labels.take(-side, axis)] = True
+    is_cut[0] = False
+    return bool(is_cut.take(labels[near.inside(box)]).any())
+
+
+def _links(labels: np.ndarray, patch: Patch, axis: int) -> np.ndarray | None:
+    """Mark where an object goes on across the tile's low face."""
+    if not patch.own.low[axis]:
+        return None
+    inner = patch.own.inside(patch.box)
+    here, there = (
+        labels[(*inner[:axis], inner[axis].start - back, *inner[axis + 1 :])] for back in (0, 1)
+    )
+    return np.asarray(here == there)
+
+
+def _joined(parts: list[Evidence], numbers: list[np.ndarray]) -> Evidence:
+    """Combine each tile's pieces, given the object that each belongs to."""
+    count = max(int(own.max()) for own in numbers) + 1
+    measures = Measures(*(np.ones(count, column.dtype) for column in parts[0].measures))
+    whole = Evidence(np.zeros((count, MOMENTS)), np.zeros(count, bool), np.ones(count), measures)
+    largest = np.full(count, -1.0)
+    for part, own in zip(parts, numbers, strict=True):
+        sizes = part.moments[:, 0]
+        np.add.at(whole.moments, own, part.moments)
+        np.maximum.at(largest, own, sizes)
+        leads = sizes == largest[own]
+        for column, values in zip(*(_judged(rows) for rows in (whole, part)), strict=True):
+            column[own[leads]] = values[leads]
+    return whole
+
+
+def _judged(evidence: Evidence) -> tuple[np.ndarray, ...]:
+    return evidence.established, evidence.demands, *evidence.measures
+
+
+def _trace(finder: Finder, patches: Patches, mosaic: Mosaic, tile: int, _: Team) -> np.ndarray:
+    """Store a tile's runs; return the object that each of its own regions is."""
+    lattice, box = finder.lattice, mosaic.tiling.box(tile)
+    blocks = lattice.covering(box).grown(1, lattice.shape)
+    labels, margins = (patches.array(name).read(blocks) for name in ("cells", "margins"))
+    within = Box(*map(triple, np.subtract(box, lattice.covered(blocks, mosaic.shape).low)))
+    valid = None if mosaic.valid is None else mosaic.valid.read(box)
+    ends, regions = finder.trace(labels, margins, within, valid)
+    numbers, own = np.unique(np.append(regions, np.uint32(0)), return_inverse=True)
+    patches.shelf.put("outlines", tile, np.stack((ends, own[:-1].astype(np.uint32))))
+    return numbers

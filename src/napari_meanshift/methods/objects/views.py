@@ -1,0 +1,174 @@
+"""The parts of a frame that its diameter and polarity are estimated from.
+
+A large frame is halved until it fits a window. Each size answers for a range of diameters, with
+the window in which it shows most detail.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from napari_meanshift.execution.team import Team
+from napari_meanshift.methods.lattice import Lattice
+from napari_meanshift.methods.objects.finder import Search
+from napari_meanshift.methods.objects.patches import Shrinking, first_pixel
+from napari_meanshift.methods.objects.signal import Blend, Signal, averaged
+from napari_meanshift.model.frames import Frame
+from napari_meanshift.model.mosaic import Mosaic
+from napari_meanshift.model.tiling import Box, Tiling, Triple, triple
+
+_LEAST_WINDOW = 1 << 20  # pixels
+_OBJECTS_ACROSS = 4  # a window, at least
+_ATTEMPTS = 3
+_SURROUNDINGS = 9  # pixels across; detail is the difference from their mean
+_CELL = 64  # pixels, over which detail is averaged
+_QUIET, _BUSY = 0.1, 2.0  # detail counts from this multiple of that quantile, which is noise
+
+
+class View(NamedTuple):
+    """A window on a frame.
+
+    Attributes
+    ----------
+    signals
+        Its signal for each sign.
+    voxel_shape, factors
+        The sides of its voxels, as multiples of that along X and in the frame's voxels.
+    diameters
+        The range that it answers for, in the frame's pixels.
+    share
+        How much of the frame's detail it holds.
+
+    """
+
+    signals: dict[int, Signal]
+    voxel_shape: tuple[float, float, float]
+    factors: Triple = (1, 1, 1)
+    diameters: tuple[float, float] = (0, math.inf)
+    share: float = 1.0
+
+    @property
+    def scale(self) -> int:
+        """The frame's pixels along X in one of its own."""
+        return self.factors[2]
+
+    def narrowed(self, search: Search) -> Search:
+        """Turn the search of the frame into that of the window."""
+        shape = triple(next(iter(self.signals.values())).values.shape)
+        noise = search.noise and search.noise / math.sqrt(math.prod(self.factors))
+        return search._replace(shape=shape, voxel_shape=self.voxel_shape, noise=noise)
+
+
+class _Size(NamedTuple):
+    """A frame in blocks of some `factors`: for each sign, the channels and their blend."""
+
+    sources: dict[int, tuple[Mosaic, Blend]]
+    factors: Triple
+    shape: Triple
+
+    def read(self, box: Box, quanta: dict[int, float]) -> dict[int, Signal]:
+        gain = 1 / math.sqrt(math.prod(self.factors))
+        return {
+            sign: blend.signal(mosaic.read(box))._replace(quantum=quanta[sign] * gain)
+            for sign, (mosaic, blend) in self.sources.items()
+        }
+
+    def shrunk(self, lattice: Lattice, offsets: dict[int, float], team: Team) -> "_Size":
+        factors = triple(np.multiply(self.factors, lattice.factors))
+        made: dict[tuple[Mosaic, Blend], Mosaic] = {}
+        for sign, (mosaic, blend) in self.sources.items():
+            if (mosaic, blend) not in made:  # only stains differ between the signs
+                offset = offsets[sign] if self.factors == (1, 1, 1) else 0.0
+                name = f"view {len(made)} by {math.prod(factors)}"
+                made[mosaic, blend] = Shrinking(mosaic, lattice, blend, offset).shelved(name, team)
+        sources = {sign: (made[source], Blend()) for sign, source in self.sources.items()}
+        return _Size(sources, factors, lattice.shape)
+
+
+def views_of(
+    frame: Frame | Mosaic, search: Search, signs: tuple[int, ...], team: Team
+) -> Iterator[list[View]]:
+    """Yield views for all diameters, and then others for as long as the frame has more to show."""
+    blends = {sign: Blend.of(frame, search.channels, sign) for sign in signs}
+    if isinstance(frame, Mosaic):
+        pixels = max(math.prod(frame.tiling.sides), _LEAST_WINDOW)
+        if math.prod(frame.shape) > pixels:
+            yield from _windows(frame, blends, np.array(search.voxel_shape), pixels, team)
+            return
+        frame = frame.read(Box.of(frame.shape))
+    yield [View({sign: blend.signal(frame) for sign, blend in blends.items()}, search.voxel_shape)]
+
+
+def _windows(
+    mosaic: Mosaic, blends: dict[int, Blend], voxel: np.ndarray, pixels: int, team: Team
+) -> Iterator[list[View]]:
+    firsts = {sign: first_pixel(mosaic, blend) for sign, blend in blends.items()}
+    offsets = {sign: first.offset for sign, first in firsts.items()}
+    quanta = {sign: first.quantum for sign, first in firsts.items()}
+    sources = {sign: (mosaic, blend) for sign, blend in blends.items()}
+    sizes, side = [_Size(sources, (1, 1, 1), mosaic.shape)], 1
+    while math.prod((last := sizes[-1]).shape) > pixels:
+        side *= 2
+        lattice = Lattice.over(last.shape, tuple(voxel * last.factors / side), 1)
+        if lattice.shape != last.shape:
+            sizes.append(last.shrunk(lattice, offsets, team))
+
+    overview = last.read(Box.of(last.shape), quanta)
+    detail, cell = _detail(next(iter(overview.values())))
+    unseen = [detail.copy() for _ in sizes]
+    for _ in range(_ATTEMPTS):
+        views, least = [], 0.0
+        for size, left in zip(sizes, unseen, strict=True):
+            if size is last:
+                left[...] = detail
+            if not left.any():
+                return
+            sides = voxel * size.factors
+            window = np.array(Tiling.fitting(size.shape, tuple(sides), pixels).sides)
+            box, cells = _busiest(left, cell * last.factors / size.factors, window, size.shape)
+            share = float(detail[cells].sum() / detail.sum())
+            left[cells] = 0
+            extent = np.min(window * sides, where=window < size.shape, initial=np.inf)
+            signals = overview if size is last else size.read(box, quanta)
+            z, y, x = (sides / sides[2]).tolist()
+            most = float(extent / _OBJECTS_ACROSS)
+            if all(own.valid is None or own.valid.any() for own in signals.values()):
+                views.append(View(signals, (z, y, x), size.factors, (least, most), share))
+                least = most
+        yield views
+
+
+def _detail(signal: Signal) -> tuple[np.ndarray, np.ndarray]:
+    """Weigh cells of an overview by how much they show beyond noise. Also give a cell's sides."""
+    values, valid, _ = signal
+    sides = np.minimum(values.shape, _SURROUNDINGS)
+    around = ndimage.uniform_filter(values, sides)
+    if valid is not None:  # blocks without valid pixels are 0
+        around /= np.maximum(ndimage.uniform_filter(valid.astype(np.float32), sides), 1e-6)
+    side = _CELL ** (1 / max(int((sides > 1).sum()), 1))
+    cells = Lattice.over(values.shape, (1 / side,) * 3, 1)
+    detail, counted, _ = averaged(Signal(np.abs(values - around), valid, 0.0), cells, 0.0)
+    if detail.any():
+        # Roots, so that a field of dim cells outweighs a speck of dirt.
+        detail = np.sqrt(np.maximum(detail - _BUSY * np.quantile(detail[detail > 0], _QUIET), 0))
+    # Where nothing stands out, any valid place will do.
+    least = 1e-3 * (detail.mean() or 1) * (1 if counted is None else counted)
+    return (detail + least).astype(np.float64), np.array(cells.factors)
+
+
+def _busiest(
+    detail: np.ndarray, cell: np.ndarray, window: np.ndarray, shape: Triple
+) -> tuple[Box, tuple[slice, ...]]:
+    """Centre a window on the most detail. Return its pixels, and the cells that it meets."""
+    span = np.maximum(window // cell // 2, 1).astype(int) | 1
+    nearby = ndimage.uniform_filter(detail, span, mode="constant")
+    nearby = ndimage.uniform_filter(nearby, span, mode="constant") * (detail > 0)
+    center = (np.array(np.unravel_index(nearby.argmax(), detail.shape)) + 0.5) * cell
+    low = np.clip(center - window / 2, 0, shape - window).astype(int)
+    cells = Box(
+        triple((low // cell).astype(int)), triple(np.ceil((low + window) / cell).astype(int))
+    )
+    return Box(triple(low), triple(low + window)), cells.slices
