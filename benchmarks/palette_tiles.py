@@ -1,4 +1,4 @@
-"""Print the table of docs/benchmarks.md that compares Palette in tiles with Palette on the whole."""
+"""Print the table of docs/benchmarks.md that compares Palette in tiles and on whole frames."""
 
 import time
 from typing import Any
