@@ -3,6 +3,7 @@
 Tasks share nothing but files, so repeating one never means repeating those before it.
 """
 
+import pickle
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 _POLL_SECONDS = 0.05
+_BULKY = 1 << 20  # bytes
 
 
 class Cluster:
@@ -29,19 +31,21 @@ class Cluster:
         self, work: Callable[[Any], Any], items: Iterable[Any], per_thread: int
     ) -> Iterator[Any]:
         """Yield each result in order, with so many tasks under way for each thread."""
-        shared = self._client.submit(
-            _first, [_Opaque(work)], pure=False
-        )  # sent once, not each time
+        from distributed.protocol.pickle import dumps
+
+        packed = dumps(work)
+        # Dask favours the worker that has a task's input, so only what is bulky becomes one.
+        shared = self._client.submit(bytes, packed, pure=False) if len(packed) > _BULKY else packed
         pending: deque[Any] = deque()
         try:
             for item in items:
-                pending.append(self._client.submit(_apply, shared, _Opaque(item), pure=False))
+                pending.append(self._client.submit(_apply, shared, dumps(item), pure=False))
                 while len(pending) >= per_thread * self.threads:
                     yield self._next(pending)
             while pending:
                 yield self._next(pending)
         finally:
-            self._client.cancel([*pending, shared])
+            self._client.cancel(list(pending))
 
     def _next(self, pending: deque[Any]) -> Any:
         while not pending[0].done():
@@ -72,16 +76,6 @@ def stop_if_cancelled() -> None:
         raise CancelledError
 
 
-class _Opaque:
-    """Keeps Dask from looking into a value for tasks and keys."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
-def _first(values: list[_Opaque]) -> _Opaque:
-    return values[0]
-
-
-def _apply(work: _Opaque, item: _Opaque) -> Any:
-    return work.value(item.value)
+def _apply(work: bytes, item: bytes) -> Any:
+    """Take both as bytes, in which Dask looks for no tasks or keys."""
+    return pickle.loads(work)(pickle.loads(item))
