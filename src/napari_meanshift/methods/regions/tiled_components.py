@@ -134,16 +134,14 @@ class _Tiles(NamedTuple):
         """Take a round, knowing the totals of the rim."""
         (tile, totals), scratch = task, self.seams.scratch
         specks, firsts, rim = scratch.get(f"specks {step}", tile)
-        # Numbering by first pixels joins what is joined elsewhere, and breaks ties as if whole.
-        firsts = firsts.copy()
-        firsts[rim] = totals.firsts
-        firsts, _firsts_at, ranks = np.unique(firsts, return_index=True, return_inverse=True)
-        ranks = ranks.astype(u32)
+        firsts, ranks = _in_scan_order(firsts, rim, totals.firsts)
         specks, rim = specks.contracted(ranks, len(firsts) - 1), ranks[rim]
 
-        sums, row_of = specks.sums.copy(), np.full(len(firsts), -1)
-        sums[rim], row_of[rim] = totals.sums, np.arange(len(rim))
-        pairs, gaps = closest_neighbors(*specks._replace(sums=sums))
+        own_sums, specks.sums[rim] = specks.sums[rim], totals.sums
+        pairs, gaps = closest_neighbors(*specks)
+        specks.sums[rim] = own_sums
+        row_of = np.full(len(firsts), -1, np.int32)
+        row_of[rim] = np.arange(len(rim))
         at_rim = row_of.take(pairs[:, 0]) >= 0
         numbers, highest = merged_numbers(pairs.compress(~at_rim, axis=0), len(firsts))
         wishers, partners = pairs[at_rim].T
@@ -243,6 +241,20 @@ def _first_pixels(grouping: Grouping, box: Box, tiling: Tiling) -> np.ndarray:
     is_first = np.append(seen[0] > 0, seen[1:] > seen[:-1])
     places = np.unravel_index(np.flatnonzero(is_first), box.shape)
     return np.append(-1, np.ravel_multi_index(tuple(map(np.add, places, box.low)), tiling.shape))
+
+
+def _in_scan_order(
+    firsts: np.ndarray, rim: np.ndarray, rim_firsts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Order a tile's regions by where they begin in the frame; return those places and ranks.
+
+    That joins the regions which are joined elsewhere, and breaks ties as in a whole frame.
+    """
+    firsts = firsts.copy()
+    firsts[rim] = rim_firsts
+    # Asking for indices gives the stable sort, which is quick on what is nearly in order.
+    firsts, _, numbers = np.unique(firsts, return_index=True, return_inverse=True)
+    return firsts, numbers.astype(u32)
 
 
 def _least(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:

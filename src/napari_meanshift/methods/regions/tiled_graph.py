@@ -7,7 +7,7 @@ shared: its sums are added up there too, and so are the borders between two such
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,16 @@ class Shelved(NamedTuple):
 
     members: np.ndarray
     shared: _Part
+
+
+class _Totals(NamedTuple):
+    """A tile's `members`, which of them are shared, and the whole sums of those."""
+
+    tile: int
+    members: np.ndarray
+    is_shared: np.ndarray
+    regions: np.ndarray
+    lengths: np.ndarray
 
 
 class TiledGraph(NamedTuple):
@@ -86,12 +96,12 @@ class TiledGraph(NamedTuple):
         yield numbers.take(graph.pairs), graph.costs(weights, lengths)
         is_shared = _marked(numbers, len(self.areas))
 
-        def task(tile: int, members: np.ndarray) -> tuple[Any, ...]:
+        def totals(tile: int, members: np.ndarray) -> _Totals:
             is_own_shared = is_shared.take(members)
             rows = numbers.searchsorted(members[is_own_shared])
-            return tile, members, is_own_shared, graph.regions[rows], lengths[rows]
+            return _Totals(tile, members, is_own_shared, graph.regions[rows], lengths[rows])
 
-        tasks = (task(*numbered) for numbered in enumerate(self.members))
+        tasks = (totals(*numbered) for numbered in enumerate(self.members))
         work = partial(_price, self.shelf, self.step, weights)
         yield from team.spread(work, tasks, self.shelf, f"price {self.step}")
 
@@ -163,8 +173,8 @@ def _added(parts: Iterable[_Part], members: np.ndarray) -> _Part:
     return _Part(graph._replace(pairs=distinct, borders=sums, regions=regions), lengths, members)
 
 
-def _price(shelf: Shelf, step: int, weights: np.ndarray, task: tuple[Any, ...], _: Team) -> Priced:
-    tile, members, is_shared, shared_regions, shared_lengths = task
+def _price(shelf: Shelf, step: int, weights: np.ndarray, totals: _Totals, _: Team) -> Priced:
+    tile, members, is_shared, shared_regions, shared_lengths = totals
     graph: RegionGraph = shelf.get(_name(step), tile)
     regions, lengths = graph.regions.copy(), graph.lengths()
     regions[is_shared], lengths[is_shared] = shared_regions, shared_lengths
