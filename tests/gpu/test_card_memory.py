@@ -16,7 +16,7 @@ def test_a_frame_beyond_the_card_goes_in_tiles_with_the_same_bits(card_of, monke
     options = {"mask": np.random.default_rng(0).random((70, 3)) > 0.2, "variant": variant, **SHORT}
     whole = filtered(rgba, None, 1, 9, **options)
     loads = card_of(40_000)
-    monkeypatch.setitem(tiles._USUAL_DEPTH, variant, (0, 0))  # so the halos must be widened
+    monkeypatch.setitem(tiles._USUAL_DEPTH, variant, 0)  # so the halos must be widened
     np.testing.assert_array_equal(filtered(rgba, None, 1, 9, **options), whole)
     assert np.count_nonzero(loads) > 3
     assert max(loads) <= 40_000

@@ -16,9 +16,9 @@ from napari_meanshift.kernels.adjacency import closest_neighbors, merged_numbers
 from napari_meanshift.methods.regions.absorbing import Specks, renumbered
 from napari_meanshift.methods.regions.grouping import Grouping, components
 from napari_meanshift.methods.seams import Seams
-from napari_meanshift.methods.smoothing.tiles import TiledFilter, planes_of
+from napari_meanshift.methods.smoothing.planes import planes_of
+from napari_meanshift.methods.smoothing.tiles import TiledFilter
 from napari_meanshift.model.partition import TiledRuns
-from napari_meanshift.model.shelf import TiledArray
 from napari_meanshift.model.tiling import Box, Tiling, triple
 
 u32 = np.uint32
@@ -101,7 +101,7 @@ class _Gathered(NamedTuple):
 class _Tiles(NamedTuple):
     """The steps that each tile takes."""
 
-    features: TiledFilter | TiledArray
+    filtered: TiledFilter
     seams: Seams
     threshold: float
     min_size: int
@@ -109,11 +109,9 @@ class _Tiles(NamedTuple):
 
     def start(self, tile: int, team: Team) -> tuple[_Rim, _Faces]:
         """Find a tile's components."""
-        tiling, source = self.seams.tiling, self.features
+        tiling = self.seams.tiling
         box, outer = self._boxes(tile)
-        planes = planes_of(
-            source.read(outer) if isinstance(source, TiledArray) else source.features(outer, team)
-        )
+        planes = planes_of(self.filtered.features(outer, team))
         grouping = components(planes, self.threshold, team, by_plane=self.by_plane)
         owned = owned_pixels(box, outer)
         specks = Specks.of(grouping, planes, self.min_size, by_plane=self.by_plane, owned=owned)
@@ -187,10 +185,10 @@ def tiled_components(
     """Do what `components` and `without_small` do. Runs that are `kept` last with the result."""
     seams = Seams.of(tiled.mosaic, "regions", kept=kept)
     scratch, tiles = seams.scratch, seams.tiling.tiles
-    features = tiled.shelved("features", team) if scratch.in_memory else tiled
-    work = _Tiles(features, seams, threshold, min_size, by_plane)
+    work = _Tiles(tiled.prepared(team), seams, threshold, min_size, by_plane)
     gathered = _across_faces(list(team.spread(work.start, tiles, scratch, "start")), seams.tiling)
-    scratch.drop("features")
+    if work.filtered.finished is not None:
+        work.filtered.finished.drop()
 
     for step in count():
         tasks = zip(tiles, map(gathered.totals_of, tiles), strict=True)

@@ -16,8 +16,13 @@ from napari_meanshift.kernels.cuda_sweep import TABLE_LENGTH, packed, preparing_
 from napari_meanshift.kernels.planes import Layout
 from napari_meanshift.kernels.window import Window, curve_of
 from napari_meanshift.methods.smoothing.plan import Plan
-from napari_meanshift.methods.smoothing.planes import LIGHT_STEPS, Planes, ValueSpace, light_table
-from napari_meanshift.methods.smoothing.tiles import planes_of
+from napari_meanshift.methods.smoothing.planes import (
+    LIGHT_STEPS,
+    Planes,
+    ValueSpace,
+    light_table,
+    planes_of,
+)
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.settings import Smoothing
 from napari_meanshift.model.tiling import Box

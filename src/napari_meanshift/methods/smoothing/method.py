@@ -10,8 +10,8 @@ from napari_meanshift.execution.resources import CardFullError
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.smoothing.backends import filter_frame
 from napari_meanshift.methods.smoothing.plan import Defaults, Plan, Planner
-from napari_meanshift.methods.smoothing.planes import Planes, unload_planes
-from napari_meanshift.methods.smoothing.tiles import TiledFilter, planes_of
+from napari_meanshift.methods.smoothing.planes import Planes, planes_of, unload_planes
+from napari_meanshift.methods.smoothing.tiles import TiledFilter
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.mosaic import Mosaic
@@ -75,7 +75,7 @@ def smoothing_stages(settings: Smoothing, image: Image, team: Team) -> list[Stag
     def apply(planned: tuple[Frame | Mosaic, Plan]) -> Smoothed | TiledFilter:
         frame, plan = planned
         if isinstance(frame, Mosaic):
-            return TiledFilter(frame, plan, settings)
+            return TiledFilter(frame, plan, settings).prepared(team)
         planes = None if team.backend == "cuda" else smooth_frame(frame, plan, settings, team)
         return Smoothed(frame, plan, settings, planes)
 

@@ -45,6 +45,14 @@ def bands(
     return [(lines * i // count, lines * (i + 1) // count) for i in range(count)]
 
 
+def planes_of(features: np.ndarray, reach: tuple[int, int, int] = (0, 0, 0)) -> Planes:
+    """Lay out ZYXC features, with room around them for windows of the given `reach`."""
+    layout = Layout.around(features.shape, reach)
+    planes = Planes(np.full(layout.size, ABSENT), layout)
+    planes.pixels[...] = features
+    return planes
+
+
 def load_planes(frame: Frame, space: ValueSpace, reach: tuple[int, int, int], team: Team) -> Planes:
     """Express a frame in bandwidths, with room around it for windows of the given `reach`."""
     layout = Layout.around(frame.values.shape, reach)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,8 +43,7 @@ def window_of(settings: Smoothing, bandwidths: tuple[float, ...], shape: tuple[i
 
 def run_filter(planes: Planes, window: Window, settings: Smoothing, team: Team) -> Planes:
     """Return the filtered planes. Those that are passed in are used up."""
-    band_pixels = min(max(_COMPARISONS_PER_BAND // window.pixels(), 1), _MOST_BAND_PIXELS)
-    curve = curve_of(settings.kernel)
+    band_pixels, curve = _band_pixels(window), curve_of(settings.kernel)
     if settings.variant == "fhms":
         return blur(planes, window, curve, settings.max_iterations, band_pixels // 8 + 1, team)
     sweeper = _Sweeper(planes, window, curve, settings.max_iterations)
@@ -54,6 +54,55 @@ def run_filter(planes: Planes, window: Window, settings: Smoothing, team: Team) 
     else:
         sweeper.finish_together(bands(planes.layout, band_pixels, team.threads), team)
     return Planes(sweeper.latest, planes.layout)
+
+
+class Moving(NamedTuple):
+    """Pixels between two sweeps: their places in the planes, and rows of ZYX offsets from there."""
+
+    homes: np.ndarray
+    offsets: np.ndarray
+
+
+def first_step(
+    planes: Planes, part: tuple[slice, ...], window: Window, settings: Smoothing, team: Team
+) -> tuple[Planes, Moving]:
+    """Take the first sweep in a ZYX `part` of the planes, and list those of it that move on."""
+    layout, (depths, rows, _) = planes.layout, part
+    sweeper = _Sweeper(planes, window, curve_of(settings.kernel), 1)
+    tops = range(depths.start * layout.height, depths.stop * layout.height, layout.height)
+    homes, offsets = _moving(
+        team.map(sweeper.begin, [(t + rows.start, t + rows.stop) for t in tops])
+    )
+    is_own = np.zeros(layout.size, bool)
+    layout.interior(is_own)[part] = True
+    own = is_own.take(homes)
+    return Planes(sweeper.latest, layout), Moving(homes[own], offsets.compress(own, axis=1))
+
+
+def next_step(
+    planes: Planes, moving: Moving, window: Window, settings: Smoothing, team: Team
+) -> tuple[Planes, Moving]:
+    """Take one more sweep of cms."""
+    sweeper, size = _Sweeper(planes, window, curve_of(settings.kernel), 1), _band_pixels(window)
+
+    def step(start: int) -> _Band:
+        homes, offsets = (rows[..., start : start + size] for rows in moving)
+        movers = Movers(0, np.pad(homes, (0, WIDTH)), np.pad(offsets, ((0, 0), (0, WIDTH))))
+        sweeper.step(band := _Band(movers, len(homes), np.empty_like(homes)), planes.flat, 1)
+        return band
+
+    stepped = team.map(step, range(0, len(moving.homes), size))
+    return Planes(sweeper.latest, planes.layout), _moving(stepped)
+
+
+def _moving(done: "list[_Band]") -> Moving:
+    homes = [band.movers.homes[: band.moving] + np.uint32(band.movers.base) for band in done]
+    offsets = [band.movers.offsets[:, : band.moving] for band in done]
+    return Moving(np.concatenate(homes), np.concatenate(offsets, axis=1))
+
+
+def _band_pixels(window: Window) -> int:
+    return min(max(_COMPARISONS_PER_BAND // window.pixels(), 1), _MOST_BAND_PIXELS)
 
 
 @dataclass
@@ -78,10 +127,10 @@ class _Sweeper:
         self._later_sweeps = sweeps - 1
 
     def finish_alone(self, lines: tuple[int, int]) -> None:
-        self._step(self._begin(lines), self.latest, self._later_sweeps)
+        self.step(self.begin(lines), self.latest, self._later_sweeps)
 
     def finish_together(self, lines: list[tuple[int, int]], team: Team) -> None:
-        live = team.map(self._begin, lines)
+        live = team.map(self.begin, lines)
         for sweep in range(self._later_sweeps):
             if not any(band.moving for band in live):
                 break
@@ -95,7 +144,7 @@ class _Sweeper:
                 for band in live:
                     self._advance(band)
 
-    def _begin(self, lines: tuple[int, int]) -> _Band:
+    def begin(self, lines: tuple[int, int]) -> _Band:
         layout = self._layout
         room = (lines[1] - lines[0]) * layout.width + WIDTH
         base = lines[0] // layout.height * layout.plane + lines[0] % layout.height * layout.row
@@ -108,9 +157,9 @@ class _Sweeper:
     def _advance(self, band: _Band) -> None:
         ended = band.stopped[: band.ended]
         copy_pixels(self.earlier, self.latest, self._layout, band.movers.base, ended)
-        self._step(band, self.earlier, 1)
+        self.step(band, self.earlier, 1)
 
-    def _step(self, band: _Band, source: np.ndarray, sweeps: int) -> None:
+    def step(self, band: _Band, source: np.ndarray, sweeps: int) -> None:
         before = band.moving
         band.moving = later_sweeps(
             self.earlier,

@@ -13,10 +13,10 @@ import numpy as np
 from napari_meanshift.execution.resources import CardFullError
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.lanes import WIDTH
-from napari_meanshift.kernels.planes import Layout
 from napari_meanshift.kernels.window import ABSENT
 from napari_meanshift.methods.halos import boxes_around
 from napari_meanshift.methods.smoothing.backends import filter_frame
+from napari_meanshift.methods.smoothing.exchange import exchanged
 from napari_meanshift.methods.smoothing.plan import Plan
 from napari_meanshift.methods.smoothing.planes import Planes
 from napari_meanshift.model.mosaic import Mosaic
@@ -24,8 +24,7 @@ from napari_meanshift.model.settings import Smoothing
 from napari_meanshift.model.shelf import TiledArray
 from napari_meanshift.model.tiling import Box, triple
 
-# How many windows deep a cut is usually felt, in a plane and in a volume.
-_USUAL_DEPTH = {"cms": (20, 9), "cmms": (4, 3)}
+_USUAL_DEPTH = {"cms": 20, "cmms": 4}  # in windows, to which a cut is felt
 _OVERREAD = (0, 1, WIDTH)  # vectors run this far past a row or plane, into the start of the next
 
 
@@ -36,40 +35,35 @@ def obstacle_to_tiles(settings: Smoothing) -> str | None:
     return None
 
 
-def planes_of(features: np.ndarray) -> Planes:
-    """Lay out ZYXC features, with no room for windows."""
-    layout = Layout.around(features.shape, (0, 0, 0))
-    planes = Planes(np.full(layout.size, ABSENT), layout)
-    planes.pixels[...] = features
-    return planes
-
-
 class TiledFilter(NamedTuple):
     """The filter of one large frame, which is run on the boxes that are asked for."""
 
     mosaic: Mosaic
     plan: Plan
     settings: Smoothing
+    finished: TiledArray | None = None
+
+    def prepared(self, team: Team) -> "TiledFilter":
+        """Filter the whole frame now, where that is quicker than box by box."""
+        is_deep = self.settings.variant == "cms" and self.mosaic.shape[0] > 1
+        if self.mosaic.shelves.scratch.in_memory:  # there is room to do without halos
+            array, whole = (
+                self.mosaic.new_array("features"),
+                self.features(Box.of(self.mosaic.shape), team),
+            )
+            for tile in array.tiling.tiles:
+                array.put(tile, whole[array.tiling.box(tile).slices])
+            return self._replace(finished=array)
+        if is_deep and team.backend == "cpu":
+            return self._replace(finished=exchanged(self.mosaic, self.plan, self.settings, team))
+        return self
 
     def features(self, box: Box, team: Team) -> np.ndarray:
         """Return a box's filtered ZYXC values, in bandwidths and ABSENT where masked."""
-        usual = _USUAL_DEPTH[self.settings.variant][self.mosaic.shape[0] > 1]
-        depth = min(usual, self.settings.max_iterations)
+        if self.finished is not None:
+            return self.finished.read(box)
+        depth = min(_USUAL_DEPTH[self.settings.variant], self.settings.max_iterations)
         return self._widening(box, np.multiply(self.plan.window.reach, depth), team)
-
-    def shelved(self, name: str, team: Team) -> TiledArray:
-        """Put the `features` of all tiles on the scratch shelf."""
-        mosaic, array = self.mosaic, self.mosaic.new_array(name)
-        if array.shelf.in_memory:  # there is room to do without halos
-            whole = self.features(Box.of(mosaic.shape), team)
-            for tile in mosaic.tiling.tiles:
-                array.put(tile, whole[mosaic.tiling.box(tile).slices])
-        else:
-            list(team.spread(partial(self._shelve, array), mosaic.tiling.tiles, array.shelf, name))
-        return array
-
-    def _shelve(self, array: TiledArray, tile: int, team: Team) -> None:
-        array.put(tile, self.features(array.tiling.box(tile), team))
 
     def _widening(self, box: Box, halo: np.ndarray, team: Team) -> np.ndarray:
         outer = box.grown(triple(halo + _OVERREAD + 1), self.mosaic.shape)
