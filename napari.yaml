@@ -75,7 +75,7 @@ contributions:
          "*.mkv", "*.webm", "*.mpg", "*.mpeg", "*.wmv", "*.mts"]
     - command: napari-meanshift.read_result
       accepts_directories: false
-      filename_patterns: ["*.meanshift.tif"]
+      filename_patterns: ["*.meanshift.tif", "*zarr.json"]
   writers:
     # Claiming .tif would take over napari's own saving of labels. So would a writer of one type of
     # layer, for names with no ending: napari tries those with the fewest types first.

@@ -12,3 +12,14 @@ def tiles_of(monkeypatch):
         monkeypatch.setattr(tiling, "TILE_PIXELS", pixels)
 
     return shrink
+
+
+@pytest.fixture
+def memory_of(monkeypatch):
+    """Give a function that leaves so many bytes for deciding what fits in memory."""
+
+    def shrink(limit):
+        monkeypatch.setattr("napari_meanshift.api.capacity._SURELY_FITS", 0)
+        monkeypatch.setattr("napari_meanshift.api.capacity.memory_limit", lambda: limit)
+
+    return shrink

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import napari_meanshift as ms
 
@@ -51,3 +52,15 @@ def assert_same(loaded, result):
         assert getattr(loaded, name) == getattr(result, name)
     for name in ("axes", "spacing", "units", "value_names", "is_color"):
         assert getattr(loaded.image, name) == getattr(result.image, name)
+
+
+def interrupted(image, settings, path):
+    """Leave an unfinished store that has some frames."""
+
+    def stop(done, _):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ms.segment(image, settings, out=path, progress=stop, workers=1)
+    return path

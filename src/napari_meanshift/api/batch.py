@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from napari_meanshift.api.contents import content_of_run
+from napari_meanshift.api.delivery import Delivery
 from napari_meanshift.api.frame_loop import Progress
-from napari_meanshift.api.saving import write
 from napari_meanshift.execution.resources import (
     Backend,
     CardFullError,
@@ -23,9 +23,9 @@ from napari_meanshift.io.batch_paths import input_files, output_stems
 from napari_meanshift.io.errors import ReadError, WriteError
 from napari_meanshift.io.read import open_series, read
 from napari_meanshift.io.series import UNKNOWN
-from napari_meanshift.io.settings_file import SavedSettings, load_settings
+from napari_meanshift.io.settings_file import SavedSettings
 from napari_meanshift.io.writers.formats import output_format
-from napari_meanshift.io.writers.guards import Inputs, is_written
+from napari_meanshift.io.writers.guards import Inputs
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Settings, Smoothing
 from napari_meanshift.model.sources import as_image, files_of
@@ -64,6 +64,7 @@ def run_batch(
     other_inputs: Sequence[Path] = (),
     progress: Progress | None = None,
     report: Callable[[Outcome], object] | None = None,
+    note: Callable[[str], object] = lambda _: None,
 ) -> list[Outcome]:
     """Segment or smooth each input into a file of its own, in flat memory.
 
@@ -78,7 +79,9 @@ def run_batch(
     settings
         A method's settings, or what `load_settings` returned.
     format
-        As for `Segmentation.save`. By default "meanshift", or for smoothing "ome-tiff".
+        As for `Segmentation.save`. By default "meanshift", or for smoothing "ome-tiff"; but
+        "ome-zarr" for what would not fit in memory, and with a dask.distributed client. Such a
+        store is resumed if it is unfinished.
     axes, series, level, rgb
         As for `read`, for every input.
     spacing, mask, workers, backend
@@ -92,11 +95,14 @@ def run_batch(
         Called often as ``progress(done, total)``, over all inputs. Raise in it to stop.
     report
         Called with each Outcome as soon as it is known.
+    note
+        Called with a sentence when a store is chosen unasked, or is resumed.
 
     Returns
     -------
     list of Outcome
-        One for each input. A failure does not stop the others, and leaves no partial output.
+        One for each input. A failure does not stop the others, and leaves no partial output
+        but a store that can be resumed.
 
     """
     saved = settings if isinstance(settings, SavedSettings) else SavedSettings(settings)
@@ -115,19 +121,24 @@ def run_batch(
     opener = _Opener(saved, axes, spacing, series, level, rgb)
     workers = resolve_workers(workers)
 
+    delivery = Delivery(
+        saved.settings,
+        kind,
+        may_choose=output_is_folder and format is None,
+        overwrite=overwrite,
+        skip_done=skip_done,
+        protected=protected,
+        options={"mask": mask, "workers": workers, "backend": backend},
+        note=note,
+    )
+
     def process(source: Path, target: Path, on_frame: Progress) -> Outcome:
         started = time.perf_counter()
-        protected.protect(target)
-        if skip_done and is_written(target):
-            if kind.name != "meanshift" or _has_settings(target, saved.settings):
-                return Outcome(source, target, "skipped", f"Skipped {source}: {target} is done.")
-            if not overwrite:
-                raise WriteError(f"{target} has other settings, or is damaged. Add --overwrite.")
-        image = opener.open(source)
-        content = content_of_run(image, saved.settings, mask, workers, on_frame, backend)
-        write(content, target, kind.name, overwrite)
+        path, is_new = delivery.deliver(partial(opener.open, source), target, on_frame)
+        if not is_new:
+            return Outcome(source, path, "skipped", f"Skipped {source}: {path} is done.")
         seconds = time.perf_counter() - started
-        return Outcome(source, target, "done", f"Wrote {target} in {seconds:.1f} s.")
+        return Outcome(source, path, "done", f"Wrote {path} in {seconds:.1f} s.")
 
     outcomes: list[Outcome] = []
     meter = _Meter(progress, len(sources))
@@ -202,20 +213,13 @@ def _read_mask(path: PathLike) -> Image:
     return mask
 
 
-def _has_settings(path: Path, settings: Settings) -> bool:
-    try:
-        return load_settings(path).settings.model_dump() == settings.model_dump()
-    except ReadError:
-        return False
-
-
 def _explain(source: Path, error: Exception) -> str:
     if isinstance(error, ReadError):
         return str(error)
     if isinstance(error, CardFullError):
         cause = str(error)
     elif isinstance(error, MemoryError):
-        cause = "There is not enough memory. Use fewer workers, or a coarser level."
+        cause = "There is not enough memory. Write to an .ome.zarr, or use fewer workers."
     elif isinstance(error, ValueError | TypeError | OSError):
         cause = str(error)
     else:

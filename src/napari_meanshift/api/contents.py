@@ -1,15 +1,17 @@
 """What there is to write: a finished result, or a run that takes place as it is written."""
 
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from napari_meanshift.api.capacity import check_frames_fit
 from napari_meanshift.api.frame_loop import Progress, finished_frames
 from napari_meanshift.api.labelling import Linked, labelling_stages
 from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.api.tallies import Tally, tallies_by_frame
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.resources import Backend
 from napari_meanshift.execution.team import Team
@@ -23,8 +25,11 @@ from napari_meanshift.model.image import Image
 from napari_meanshift.model.partition import Runs
 from napari_meanshift.model.record import FrameRecord
 from napari_meanshift.model.settings import Settings, Smoothing, Tracking
+from napari_meanshift.model.tiling import is_large
 
 Work = Callable[[Moment], Any]
+_SAVING_BYTES_PER_PIXEL = 14
+_INSTEAD = "Save a .csv, which needs none. A store is an OME-Zarr already, and can be copied."
 
 
 def content_of_result(result: Segmentation, progress: Progress | None = None) -> Content:
@@ -37,8 +42,8 @@ def content_of_result(result: Segmentation, progress: Progress | None = None) ->
         return arranged(*at_time(array, image.label_axes, time), SPATIAL)
 
     def each(work: Work) -> Generator[Any, None, None]:
-        lineage = dict(result.lineage)
-        unseen = set(lineage.values())
+        check_frames_fit(image, _INSTEAD, _SAVING_BYTES_PER_PIXEL)
+        mothers = _Mothers(result.lineage)
         for time in range(total):
             if progress:
                 progress(time, total)
@@ -46,10 +51,7 @@ def content_of_result(result: Segmentation, progress: Progress | None = None) ->
             check_ids(int(ids[-1]), LABEL_DTYPE, "32-bit labels", "Renumber them.")
             ids = ids.astype(LABEL_DTYPE)
             labels = _painted(runs, ids, image)
-            present = ids.tolist()
-            # A mother that was erased, or that comes later, is no mother.
-            parents = {i: lineage[i] for i in present if i in lineage and lineage[i] not in unseen}
-            unseen.difference_update(present)
+            parents = mothers.of_next(ids)
             classes = pixels = None
             if result.classes is not None:
                 pixels = frame_of(result.classes, time)
@@ -59,7 +61,26 @@ def content_of_result(result: Segmentation, progress: Progress | None = None) ->
             regions = Regions(runs, ids, classes, pixels, parents, record)
             yield work(Moment(time, labels[..., np.newaxis], regions))
 
-    return Content(image, result.given, each, True, result.has_intensities, first_frame)
+    def tallies() -> Iterator[tuple[Tally, dict[int, int]]]:
+        mothers, arrays = _Mothers(result.lineage), (result.labels, result.classes)
+        for tally in tallies_by_frame(*arrays, image, result.has_intensities, progress):
+            yield tally, mothers.of_next(tally.ids)
+
+    content = Content(image, result.given, each, True, result.has_intensities, first_frame)
+    return replace(content, tallies=tallies) if is_large(image) else content
+
+
+class _Mothers:
+    """Follows a lineage through the frames. A mother that was erased, or comes later, is none."""
+
+    def __init__(self, lineage: Mapping[int, int]) -> None:
+        self._lineage, self._unseen = dict(lineage), set(lineage.values())
+
+    def of_next(self, ids: np.ndarray) -> dict[int, int]:
+        lineage, present = self._lineage, ids.tolist()
+        found = {i: lineage[i] for i in present if i in lineage and lineage[i] not in self._unseen}
+        self._unseen.difference_update(present)
+        return found
 
 
 def content_of_run(

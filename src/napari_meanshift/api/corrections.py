@@ -9,6 +9,8 @@ from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.model.axes import SPATIAL, arranged, without
 from napari_meanshift.tracking.dividing import Divider
 
+READ_ONLY = "Labels in a store are read-only. To correct them, run on a part that fits in memory."
+
 
 class _Change(NamedTuple):
     """The pixels of one frame, by flat position, that went from one id to another."""
@@ -40,6 +42,8 @@ class Corrections:
     """
 
     def __init__(self, result: Segmentation) -> None:
+        if result.store is not None:
+            raise ValueError(READ_ONLY)
         self._result = result
         self._history: list[tuple[list[_Change], dict[int, int]]] = []
 

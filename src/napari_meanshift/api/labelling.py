@@ -53,6 +53,7 @@ def linking_stage(image: Image, method: Settings, team: Team) -> Stage:
             partition.resolved,
             partition.counts,
             partition.tree,
+            shapes.centroids[1:],
         )
         return Linked(partition, ids, record)
 

@@ -6,30 +6,33 @@ from pathlib import Path
 from typing import Any
 
 from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.io.errors import blaming
 from napari_meanshift.io.readers.result import SavedResult, read_result
 from napari_meanshift.model.sources import as_image, pixels_of
 
 
 def load(path: str | os.PathLike[str], *, image: Any = None) -> Segmentation:
-    """Open a ``.meanshift.tif`` as the result that was saved. The input is not needed.
+    """Open a ``.meanshift.tif`` or a store as the result that was saved. The input is not needed.
 
     Parameters
     ----------
     path
-        A file that `Segmentation.save`, napari or the command line wrote.
+        A file that `Segmentation.save`, napari or the command line wrote, or the ``.ome.zarr``
+        that a run wrote as its `out`.
     image
         The input, as for `segment`, if you have it. Without it, a region that is reshaped after
-        loading has no intensities in the table.
+        loading has no intensities in the table, and nor has a region of a store.
 
     Returns
     -------
     Segmentation
-        Its labels are in memory up to 2 GB. Larger ones stay in the file, and are read-only.
+        Its labels are in memory up to 2 GB. Larger ones, and those of a store, stay on disk and
+        are read-only.
 
     Raises
     ------
     ReadError
-        If the file is damaged, holds no result, or is from a later version of the format.
+        If the file is damaged or unfinished, holds no result, or is from a later release.
 
     Examples
     --------
@@ -41,7 +44,8 @@ def load(path: str | os.PathLike[str], *, image: Any = None) -> Segmentation:
     [0.0, 1.0]
 
     """
-    result = restored(read_result(Path(path).expanduser().absolute()))
+    path = Path(path).expanduser().absolute()
+    result = _from_store(path) if path.is_dir() else restored(read_result(path))
     if image is not None:
         saved = result.image
         if (shape := tuple(pixels_of(image).shape)) != saved.data.shape:
@@ -50,8 +54,19 @@ def load(path: str | os.PathLike[str], *, image: Any = None) -> Segmentation:
                 f"{saved.data.shape}. Pass the image that was segmented."
             )
         given = as_image(image, saved.axes)
-        result.image = replace(saved, data=given.data, layer=given.layer, files=given.files)
+        files = (*given.files, *saved.files)
+        result.image = replace(saved, data=given.data, layer=given.layer, files=files)
         result.has_intensities = True
+    return result
+
+
+def _from_store(path: Path) -> Segmentation:
+    from napari_meanshift.api.stored_labels import stored_segmentation  # Zarr is slow to import
+    from napari_meanshift.io.readers.store import read_store
+
+    with blaming(path):
+        result = stored_segmentation(*read_store(path))
+    result.has_intensities = False
     return result
 
 

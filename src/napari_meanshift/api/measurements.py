@@ -1,11 +1,11 @@
 """Measures the regions of any label array that lies on an image."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.tallies import (
     LabelFrame,
     Tally,
@@ -16,33 +16,42 @@ from napari_meanshift.api.tallies import (
 from napari_meanshift.kernels.moments import ellipsoids
 from napari_meanshift.model.axes import SPATIAL, without
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.record import FrameRecord
 
 Columns = dict[str, np.ndarray]
 
 
-def measure_tracks(
-    labels: Any, image: Image, first_frame: int = 0, progress: Progress | None = None
-) -> np.ndarray:
+def measure_tracks(labels: Any, image: Image, first_frame: int = 0) -> np.ndarray:
     """Return rows of id, frame and centroid in pixels, sorted by id and then frame."""
+    return _track_rows(enumerate(centroids_by_frame(labels, image), first_frame), image)
+
+
+def recorded_tracks(records: Iterable[FrameRecord], image: Image) -> np.ndarray:
+    """Return the same rows for labels that are as their run left them, without reading those."""
+
+    def present(record: FrameRecord) -> tuple[np.ndarray, np.ndarray]:
+        assert record.centroids is not None
+        return record.ids[record.sizes > 0], record.centroids[record.sizes > 0]
+
+    return _track_rows(((record.time, present(record)) for record in records), image)
+
+
+def _track_rows(
+    frames: Iterable[tuple[int, tuple[np.ndarray, np.ndarray]]], image: Image
+) -> np.ndarray:
     columns = [SPATIAL.index(axis) for axis in without(image.label_axes, "T")]
-    parts = [
-        np.column_stack((ids, np.full(len(ids), first_frame + time), centroids[:, columns]))
-        for time, (ids, centroids) in enumerate(centroids_by_frame(labels, image, progress))
-    ]
-    rows = np.concatenate(parts)
+    rows = np.concatenate(
+        [
+            np.column_stack((ids, np.full(len(ids), frame), centroids[:, columns]))
+            for frame, (ids, centroids) in frames
+        ]
+    )
     return rows[np.argsort(rows[:, 0], kind="stable")]
 
 
 def measure_geometry(frame: LabelFrame, image: Image) -> Columns:
     """Give each region's size, place and shape, in the unit of the spacing along X."""
     return _geometry(tally_of(frame, image), image)
-
-
-def measure_frame(
-    frame: LabelFrame, image: Image, classes: np.ndarray | None, intensities: bool, first_frame: int
-) -> Columns:
-    """Give the columns of the table that one frame decides. `classes` has each region's, from 0."""
-    return columns_of(tally_of(frame, image, classes, intensities), image, first_frame + frame.time)
 
 
 def columns_of(tally: Tally, image: Image, frame: int) -> Columns:

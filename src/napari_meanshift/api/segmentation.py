@@ -11,7 +11,7 @@ import numpy as np
 
 from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.labelling import Canvas, Linked, blank_outputs, linking_stage
-from napari_meanshift.api.measurements import measure_tracks
+from napari_meanshift.api.measurements import measure_tracks, recorded_tracks
 from napari_meanshift.api.outputs import is_path
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.regions.hierarchy import cut_partition
@@ -42,6 +42,8 @@ class Segmentation:
         False where `image` holds only the labels that were tracked.
     coarser_levels
         For a result in a store, the labels halved along Y and X again and again.
+    store
+        The path of that store, whose labels are read-only. Otherwise None.
 
     """
 
@@ -60,6 +62,7 @@ class Segmentation:
         self.lineage = dict(lineage or {})
         self.has_intensities = not isinstance(settings, Tracking)
         self.coarser_levels: list[Any] = []
+        self.store: Path | None = None
         self._given = settings
         self._records = records
 
@@ -164,6 +167,8 @@ class Segmentation:
     @cached_property
     def tracks(self) -> np.ndarray:
         """Rows of id, frame and centroid in pixels, as a napari Tracks layer takes them."""
+        if self.store is not None:
+            return recorded_tracks(self._records, self.image)
         return measure_tracks(self.labels, self.image, self.first_frame)
 
     def forget_measurements(self) -> None:
@@ -182,7 +187,7 @@ class Segmentation:
         part = Segmentation(
             labels, classes, image_part(self.image, box), self._given, records, self.lineage
         )
-        part.has_intensities = self.has_intensities
+        part.has_intensities, part.store = self.has_intensities, self.store
         return part
 
     def cut(
@@ -249,5 +254,6 @@ class Segmentation:
 
     @cached_property
     def _resolved(self) -> dict[str, list[Any]]:
-        names = dict.fromkeys(name for record in self._records for name in record.resolved)
-        return {name: [record.resolved.get(name) for record in self._records] for name in names}
+        each = [record.resolved for record in self._records]
+        names = dict.fromkeys(name for resolved in each for name in resolved)
+        return {name: [resolved.get(name) for resolved in each] for name in names}

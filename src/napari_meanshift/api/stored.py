@@ -29,7 +29,7 @@ from napari_meanshift.execution.relay import STATE
 from napari_meanshift.execution.resources import Backend
 from napari_meanshift.execution.team import Team
 from napari_meanshift.io.documents import to_json
-from napari_meanshift.io.errors import WriteError
+from napari_meanshift.io.errors import OccupiedError
 from napari_meanshift.io.result_format import describe_run
 from napari_meanshift.io.store.folder import KEY, VERSION, Draft, read_header
 from napari_meanshift.io.store.guards import check_target, store_path
@@ -183,9 +183,9 @@ class StoredRun:
             self.check_target()
             return self.begin(header)
 
-        def refuse(difference: str) -> WriteError:
+        def refuse(difference: str) -> OccupiedError:
             what = "a finished result" if old["finished"] else "an unfinished run"
-            return WriteError(f"{path} holds {what} with {difference}. {_AFRESH}")
+            return OccupiedError(f"{path} holds {what} with {difference}. {_AFRESH}")
 
         header["input"]["name"] = old["input"]["name"]  # a file may be renamed
         for key, difference in _IDENTITY.items():

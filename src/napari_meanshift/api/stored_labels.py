@@ -67,7 +67,7 @@ def stored_segmentation(stored: StoredResult, settings: Settings) -> Segmentatio
     # Among the inputs, the store is safe from being replaced by what is still read from it.
     image = replace(stored.image, files=(*stored.image.files, stored.path))
     result = Segmentation(levels[0], classes, image, settings, records, lineage)
-    result.coarser_levels = levels[1:]
+    result.coarser_levels, result.store = levels[1:], stored.path
     return result
 
 

@@ -100,12 +100,10 @@ def tallies_by_frame(
         yield tiles[0] if len(tiles) == 1 else _added(tiles)
 
 
-def centroids_by_frame(
-    labels: Any, image: Image, progress: Progress | None = None
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def centroids_by_frame(labels: Any, image: Image) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Give each frame's labels but 0, ascending, and their ZYX centroids."""
     work = partial(_places_in_tile, labels, image)
-    for tiles in _by_frame(work, image, Tiling.of(image), progress):
+    for tiles in _by_frame(work, image, Tiling.of(image), None):
         ids, region = np.unique(np.concatenate([ids for ids, _ in tiles]), return_inverse=True)
         sums = _reduced(np.add, np.concatenate([sums for _, sums in tiles]), region)
         yield ids, sums[:, 1:] / sums[:, :1]

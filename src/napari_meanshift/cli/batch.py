@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import warnings
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from tqdm import tqdm
 
 from napari_meanshift.api.batch import Outcome, run_batch, summary_of
 from napari_meanshift.api.command import parse_spacing
+from napari_meanshift.cli.scheduler import connected
 from napari_meanshift.io.settings_file import load_settings
 from napari_meanshift.io.writers.formats import announced_format
 from napari_meanshift.model.settings import Settings
@@ -26,7 +28,7 @@ _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
 
 def carry_out(job: "Job", settings: Settings | Path) -> None:
     """Run the job, and exit with 1 if an input failed, or with 2 if none could be tried."""
-    # A cluster's time limit then stops the run as Ctrl-C does, which removes the partial output.
+    # A cluster's time limit then stops the run as Ctrl-C does, which leaves only a store to resume.
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         outcomes = _run(job, settings)
@@ -49,6 +51,9 @@ def _run(job: "Job", settings: Settings | Path) -> list[Outcome]:
         "output_is_folder": _names_a_folder(job),
         "other_inputs": [settings] if isinstance(settings, Path) else [],
     }
+    del options["scheduler"]
+    if job.scheduler is not None:
+        _check_for_cluster(job, options["output_is_folder"])
     names = (Path(source).name for source in job.inputs)
     bar = tqdm(desc=next(names), total=1, bar_format=_BAR, leave=False, disable=None, smoothing=0)
 
@@ -60,9 +65,22 @@ def _run(job: "Job", settings: Settings | Path) -> list[Outcome]:
         bar.set_description_str(next(names, ""), refresh=False)
         tqdm.write(outcome.message, sys.stderr if outcome.status == "failed" else sys.stdout)
 
-    with bar, warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: tqdm.write(f"Note: {message}", sys.stderr)
-        return run_batch(**options, progress=progress, report=report)
+    def note(message: object, *_: object, **__: object) -> None:
+        tqdm.write(f"Note: {message}", sys.stderr)
+
+    cluster = nullcontext() if job.scheduler is None else connected(job.scheduler, note)
+    with bar, cluster, warnings.catch_warnings():
+        warnings.showwarning = note
+        return run_batch(**options, progress=progress, report=report, note=note)
+
+
+def _check_for_cluster(job: "Job", is_folder: bool) -> None:
+    announced = None if is_folder else announced_format(Path(job.output))
+    if (name := job.format or (announced and announced.name)) not in (None, "ome-zarr"):
+        raise ValueError(
+            f"A cluster writes only to an .ome.zarr, not {name}. Name such an output, or leave out "
+            "--scheduler."
+        )
 
 
 def _names_a_folder(job: "Job") -> bool:

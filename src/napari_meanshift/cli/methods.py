@@ -40,7 +40,8 @@ class Job:
         Option(
             metavar="NAME",
             help=f"One of {', '.join(OUTPUT_FORMATS)}. By default it follows the output's ending; "
-            "in a folder it is meanshift, or for smooth ome-tiff.",
+            "in a folder it is meanshift, or for smooth ome-tiff, or ome-zarr for what would not "
+            "fit in memory.",
         ),
     ] = None
     axes: Annotated[
@@ -70,7 +71,17 @@ class Job:
         Literal["auto", "cpu", "cuda"],
         Option(help="Where the mean-shift filter runs. auto is the CPU; cuda is an NVIDIA card."),
     ] = "auto"
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")] = False
+    scheduler: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS",
+            help="Run on the Dask cluster at this address, such as tcp://node1:8786, into an "
+            ".ome.zarr. Its workers must see the same files.",
+        ),
+    ] = None
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace outputs that exist, unfinished stores too.")
+    ] = False
     skip_done: Annotated[
         bool, Option("--skip-done", help="Skip the inputs whose output exists.")
     ] = False
@@ -96,7 +107,7 @@ def _method_command(kind: type[Settings]) -> Callable[..., None]:
 def _run_command() -> Callable[..., None]:
     def command(
         settings: Annotated[
-            Path, Argument(help="A settings file (.json), or an earlier .meanshift.tif.")
+            Path, Argument(help="A settings file (.json), or an earlier .meanshift.tif or store.")
         ],
         **given: Any,
     ) -> None:

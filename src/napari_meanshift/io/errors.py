@@ -55,3 +55,7 @@ def listed(items: Sequence[str]) -> str:
 
 class WriteError(ValueError):
     """An output cannot be written as asked. Whatever was at its path is still there."""
+
+
+class OccupiedError(WriteError):
+    """A store holds another run than the one that was asked for."""

@@ -95,6 +95,20 @@ class LazyArray:
         view.remake = LazyArray.pick, (self, axis, index)
         return view
 
+    def thinned(self, steps: Sequence[int]) -> "LazyArray":
+        """View every so many indices of each axis, without reading them."""
+        kept = [range(0, size, step) for size, step in zip(self.shape, steps, strict=True)]
+
+        def read(key: Key) -> Any:
+            parts = (indices[part] for indices, part in zip(kept, key, strict=True))
+            return self._read(
+                tuple(slice(p[0], p[-1] + 1, p.step) if isinstance(p, range) else p for p in parts)
+            )
+
+        view = LazyArray(self.path, tuple(map(len, kept)), self.dtype, read)
+        view.remake = LazyArray.thinned, (self, steps)
+        return view
+
     def transposed(self, order: Sequence[int]) -> "LazyArray":
         """View the array with its axes in another order, without reading it."""
 

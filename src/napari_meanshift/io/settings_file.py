@@ -57,7 +57,7 @@ def save_settings(
 
 
 def load_settings(path: str | os.PathLike[str]) -> SavedSettings:
-    """Read a settings file, or the settings of a ``.meanshift.tif``.
+    """Read a settings file, or the settings of a ``.meanshift.tif`` or a store.
 
     Raises
     ------
@@ -68,12 +68,18 @@ def load_settings(path: str | os.PathLike[str]) -> SavedSettings:
     path = Path(path).expanduser().absolute()
     if not path.exists():
         raise MissingFileError(path, "does not exist.")
+    if path.is_dir():
+        from napari_meanshift.io.store.folder import read_header  # Zarr is slow to import
+
+        if (header := read_header(path)) is not None:
+            return _of_result(path, header)
     if not path.is_file():
         raise ReadError(path, "is no settings file. Name a .json file or a .meanshift.tif.")
     with blaming(path), path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if content.startswith((b"II", b"MM")):
-        return _of_result(path)
+        with open_archive(path) as (_, header):
+            return _of_result(path, header)
     if len(content) > MAX_BYTES:
         raise ReadError(path, f"is no settings file, which has at most {MAX_BYTES:,} bytes.")
     if not content.strip():
@@ -86,9 +92,9 @@ def load_settings(path: str | os.PathLike[str]) -> SavedSettings:
     return SavedSettings(settings_from(path, document), *_layout(path, document))
 
 
-def _of_result(path: Path) -> SavedSettings:
+def _of_result(path: Path, header: dict[str, Any]) -> SavedSettings:
     """Give the settings as they were asked for, so that automatic ones follow the next input."""
-    with open_archive(path) as (_, header):
+    with blaming(path):
         about = header["input"]
         units = about["units"]
         spacing = {a: f"{s} {units[a]}" if a in units else s for a, s in about["spacing"].items()}

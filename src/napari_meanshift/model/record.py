@@ -20,3 +20,4 @@ class FrameRecord(NamedTuple):
     resolved: Mapping[str, Any]
     counts: Mapping[str, int]
     tree: MergeTree | None = None
+    centroids: np.ndarray | None = None

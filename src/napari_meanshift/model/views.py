@@ -1,6 +1,6 @@
 """Parts and stacks of arrays that stay unread until they are indexed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,19 @@ class Blank(_View):
 
     def __init__(self, array: Any) -> None:
         super().__init__(tuple(array.shape), array.dtype)
+
+
+class Drawn(_View):
+    """A plane of which `draw` makes any box, given its indices along both axes."""
+
+    def __init__(
+        self, shape: tuple[int, ...], dtype: Any, draw: Callable[[range, range], np.ndarray]
+    ) -> None:
+        self._draw = draw
+        super().__init__(shape, dtype)
+
+    def _read(self, key: tuple[Any, ...]) -> np.ndarray:
+        return self._draw(*(range(size)[part] for size, part in zip(self.shape, key, strict=True)))
 
 
 class Stacked(_View):

@@ -21,7 +21,7 @@ def class_colors(result: Segmentation, layers: Sequence[ImageLayer] = ()) -> np.
     sums = [np.bincount(numbers, pixels * row, len(totals)) for row in centers.to_numpy().T[3:]]
     means = np.array(sums) / np.maximum(totals, 1)
     if image.is_color:
-        rgb = means.T / _white(image.data.dtype, means, layers)
+        rgb = means.T / _white(result, layers)
     elif len(layers) == len(means) and all(isinstance(layer, ImageLayer) for layer in layers):
         rgb = np.sum([_as_shown(*pair) for pair in zip(means, layers, strict=True)], axis=0)
     else:
@@ -37,10 +37,12 @@ def class_colormap(colors: np.ndarray) -> CyclicLabelColormap:
     return CyclicLabelColormap(colors=colors[:_MOST_COLORS])
 
 
-def _white(dtype: np.dtype, means: np.ndarray, layers: Sequence[ImageLayer]) -> float:
+def _white(result: Segmentation, layers: Sequence[ImageLayer]) -> float:
     if layers:
         return float(layers[0].contrast_limits[1])
-    return 1.0 if np.dtype(dtype).kind == "f" else max(255.0, float(means.max()))
+    # Not by the pixels' type, which a loaded result does not know.
+    found = (record.centers for record in reversed(result.records))
+    return next((centers.white for centers in found if centers and centers.white), 1.0)
 
 
 def _as_shown(values: np.ndarray, layer: ImageLayer) -> np.ndarray:

@@ -1,11 +1,14 @@
 """The images in a file as napari layer data. This needs no Qt."""
 
+import math
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from napari_meanshift.io.lazy import LazyArray
+from napari_meanshift.api.capacity import fits
+from napari_meanshift.io.lazy import LazyArray, from_boxes
 from napari_meanshift.io.series import Series
 from napari_meanshift.model.axes import without
 from napari_meanshift.model.image import Image
@@ -14,6 +17,9 @@ from napari_meanshift.plugin.sample_data import LayerData
 
 _COLORMAPS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 _MAX_EDITABLE_BYTES = 500_000_000
+_COPIES_IN_NAPARI = 8
+_COARSEST_SIDE = 1024
+_KEPT_PLANES = 16
 
 
 def layer_data(
@@ -24,6 +30,7 @@ def layer_data(
     image = series.image(axes, level=-1)
     place = _placement(series, image)
     levels = [level.data for level in series.levels]
+    levels += _coarser(levels[-1], image)
     options = {"name": name, "multiscale": len(levels) > 1, **place}
     if series.is_labels:
         return _labels(levels, image, options)
@@ -34,6 +41,24 @@ def layer_data(
     for labels in series.labels:
         layers += layer_data(labels, f"{name} labels {labels.name}")
     return layers
+
+
+def _coarser(data: LazyArray, image: Image) -> list[LazyArray]:
+    """Continue a pyramid whose last plane is too large for napari, which would load it whole."""
+    if fits(_COPIES_IN_NAPARI * math.prod(image.shape_of("YXC")) * data.dtype.itemsize):
+        return []
+    halvings = ((max(image.shape_of("YX")) - 1) // _COARSEST_SIDE).bit_length()
+    steps = ([2**k if axis in "YX" else 1 for axis in image.axes] for k in range(1, halvings + 1))
+    *levels, last = map(data.thinned, steps)
+    # napari reads the last level at every move, and that takes a pass over the whole plane.
+    grid = next(place for place, axis in enumerate(image.axes) if axis in "YX")
+
+    @lru_cache(maxsize=_KEPT_PLANES)
+    def plane(number: int) -> Any:
+        return last[tuple(map(int, np.unravel_index(number, last.shape[:grid])))]
+
+    shapes = last.shape[:grid], last.shape[grid:]
+    return [*levels, from_boxes(data.path, *shapes, data.dtype, lambda n, key: plane(n)[key])]
 
 
 def _placement(series: Series, image: Image) -> placement.Placement:

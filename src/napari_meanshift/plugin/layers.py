@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import dask.array as da
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image as ImageLayer
@@ -11,7 +12,7 @@ from napari.layers import Labels, Layer, Tracks
 
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.settings import FOLLOW_CELLS, Palette, Settings
+from napari_meanshift.model.settings import FOLLOW_CELLS, Palette, Settings, Tracking
 from napari_meanshift.model.sources import pixels_of
 from napari_meanshift.plugin import placement
 from napari_meanshift.plugin.colors import class_colormap, class_colors
@@ -30,7 +31,8 @@ def add_layers(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
     viewer
         A ``napari.Viewer`` or a ``ViewerModel``.
     result
-        What ``segment`` returned. The layers share its arrays, so painting changes it.
+        What ``segment`` returned. The layers share its arrays, so painting changes it. A
+        result in a store is shown lazily, with its pyramid, and cannot be painted on.
 
     Returns
     -------
@@ -50,7 +52,7 @@ def add_layers(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
     viewer.add_layer(labels)
     if result.classes is not None:
         show_classes(viewer, labels, class_colors(result, sources_of(viewer, result)))
-    if isinstance(result.settings, FOLLOW_CELLS):
+    if isinstance(result.given, FOLLOW_CELLS):
         show_tracks(viewer, labels, result.tracks, result.lineage)
     return [labels, *companions(viewer, labels)]
 
@@ -83,9 +85,11 @@ def style(layer: Labels, settings: Settings) -> None:
 
 def labels_layer(viewer: ViewerModel, result: Segmentation, values: Any) -> Labels:
     """Make the layer for labels that start where those of `result` do."""
-    kind = "labels" if result.has_intensities else "tracked"
+    kind = (
+        "tracked" if isinstance(result.given, Tracking) and not result.has_intensities else "labels"
+    )
     layer = _placed(viewer, result, values, kind)
-    style(layer, result.settings)
+    style(layer, result.given)
     return layer
 
 
@@ -102,7 +106,7 @@ def is_showing(layer: Labels, result: Segmentation) -> bool:
     data, labels = layer.data, result.labels
     if isinstance(data, np.ndarray) and isinstance(labels, np.ndarray):
         return bool(data.size == labels.size and np.may_share_memory(data, labels))
-    return data is labels
+    return data is labels or bool(result.store and layer.multiscale)
 
 
 def layer_axes(layer: Labels, result: Segmentation) -> str:
@@ -178,7 +182,25 @@ def _layer_showing(viewer: ViewerModel, image: Image) -> ImageLayer | None:
 
 
 def _with_layer_axes(values: Any, image: Image, ndim: int) -> Any:
-    return values if ndim == values.ndim else np.expand_dims(values, image.axes.index("C"))
+    if ndim == values.ndim:
+        return values
+    key = (*[slice(None)] * image.axes.index("C"), np.newaxis)
+    return (values if isinstance(values, np.ndarray) else da.asarray(values))[key]
+
+
+def _levels(result: Segmentation, values: Any) -> list[Any]:
+    """Give the pyramid of a result's labels or classes."""
+    coarser = result.coarser_levels
+    if result.store and not coarser:  # a pyramid keeps napari's brush off, and needs two levels
+        halved = tuple(slice(None, None, 1 + (axis in "YX")) for axis in result.axes)
+        return [values, da.asarray(values)[halved]]
+    if result.store and values is result.classes:
+        from napari_meanshift.io.store.result import StoredResult
+
+        coarser = list(
+            map(StoredResult(result.store, result.image, result.axes).classes_of, coarser)
+        )
+    return [values, *coarser]
 
 
 def _placed(
@@ -186,7 +208,7 @@ def _placed(
 ) -> Labels:
     image = result.image
     source = next(iter(sources_of(viewer, result)), None)
-    axes = result.axes
+    axes, levels = result.axes, _levels(result, values)
     if source is None:
         place = placement.from_calibration(image)
     elif source.ndim == values.ndim:
@@ -195,8 +217,10 @@ def _placed(
         place = placement.like(source, first_axis=1)
     else:
         # napari pairs axes from the last, so without a C here the earlier ones would shift.
-        axes, values = image.axes, _with_layer_axes(values, image, source.ndim)
+        axes, levels = image.axes, [_with_layer_axes(level, image, source.ndim) for level in levels]
         place = placement.spanning(source, axes.index("C"), image.size("C"))
     place = placement.starting_at(place, [result.first_frame * (axis == "T") for axis in axes])
     prefix = image.name if source is None else source.name
-    return Labels(values, name=f"{prefix} {kind}" if prefix else kind, **look, **place)
+    name, is_stored = f"{prefix} {kind}" if prefix else kind, result.store is not None
+    data = levels if is_stored else levels[0]
+    return Labels(data, name=name, multiscale=is_stored, **look, **place)

@@ -11,6 +11,7 @@ from napari_meanshift.io.read import open_series, title_of
 from napari_meanshift.io.series import UNKNOWN, Series
 from napari_meanshift.plugin.errors import explain
 from napari_meanshift.plugin.file_layers import layer_data
+from napari_meanshift.plugin.saved_layers import stored_layers
 from napari_meanshift.plugin.style import ERROR_STYLE, MIN_WIDTH
 from napari_meanshift.plugin.text import WrappedLabel
 
@@ -73,7 +74,9 @@ class OpenWidget(Container[Widget]):
             return
         try:
             title = title_of(series, is_alone=len(self._found) == 1)
-            stated = layer_data(series, title, self.axes.value.strip() or None, self.split.value)
+            stated = stored_layers(series.data.path) or layer_data(
+                series, title, self.axes.value.strip() or None, self.split.value
+            )
             layers = [Layer.create(*data) for data in stated]
         except (ValueError, MemoryError) as error:
             self._say(explain(error), is_error=True)

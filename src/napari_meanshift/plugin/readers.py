@@ -15,10 +15,10 @@ _ADVICE = "Open it with File > IO Utilities > Open with calibration."
 
 def image_reader(path: Paths) -> Callable[[Paths], list[LayerData]]:
     """Accept every file that the manifest's patterns match, so that a fault gets its message."""
-    return _read_images
+    return read_images
 
 
-def _read_images(path: Paths) -> list[LayerData]:
+def read_images(path: Paths) -> list[LayerData]:
     """Open every series, with all but the first hidden."""
     found = open_series(path)
     if len(found) > MAX_SERIES:

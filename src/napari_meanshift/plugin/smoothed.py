@@ -1,5 +1,6 @@
 """A filtered image as layers that look like their sources."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,23 @@ class Displayable:
 
     def __init__(self, image: Image) -> None:
         self.shape = tuple(image.data.shape)
-        # napari takes float colour to run from 0 to 1.
-        self._rounds = image.is_color and np.dtype(image.data.dtype).kind in "iu"
+        self._rounds = _is_rounded(image)
         self.array = np.zeros(self.shape, image.data.dtype if self._rounds else self.dtype)
 
     def __setitem__(self, where: Any, values: np.ndarray) -> None:
         self.array[where] = np.rint(values) if self._rounds else values
+
+
+def stored_levels(path: Path, image: Image) -> list[Any]:
+    """Open the store of a filtered `image` as lazy levels that napari shows as it does that."""
+    from napari_meanshift.io.store.result import StoredResult, lazy  # Zarr is slow to import
+
+    levels = [lazy(level) for level in StoredResult(path, image, image.axes).levels()]
+    if _is_rounded(image):
+        return [level.round().astype(image.data.dtype) for level in levels]
+    return levels
+
+
+def _is_rounded(image: Image) -> bool:
+    """Tell integer colour, which stays so because napari takes float colour to run from 0 to 1."""
+    return image.is_color and np.dtype(image.data.dtype).kind in "iu"

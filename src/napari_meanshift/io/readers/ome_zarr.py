@@ -12,6 +12,7 @@ import zarr
 from napari_meanshift.io.errors import ReadError, damaged
 from napari_meanshift.io.lazy import Key, LazyArray
 from napari_meanshift.io.limits import check_piece
+from napari_meanshift.io.readers.store import finished_header
 from napari_meanshift.io.series import SEPARATE, UNKNOWN, Level, Series, separated
 from napari_meanshift.model.axes import axes_from_names
 from napari_meanshift.model.ngff import multiscale_of, ome_of
@@ -21,6 +22,7 @@ _MAX_SLAB_BYTES = 256_000_000
 
 def open_series(path: Path) -> list[Series]:
     """Describe each image in the store."""
+    finished_header(path)
     try:
         node = zarr.open(path, mode="r")
     except FileNotFoundError as error:

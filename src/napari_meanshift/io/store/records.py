@@ -24,6 +24,7 @@ def write_record(shelf: DiskShelf, record: FrameRecord) -> None:
     about = {"frame": record.time, "resolved": dict(record.resolved), "counts": dict(record.counts)}
     arrays: dict[str, Any] = {
         "found": np.stack((record.ids, record.classes, record.sizes.astype(np.int64))),
+        "centroids": record.centroids,
         "parents": np.array(list(record.parents.items()), np.int32).reshape(-1, 2),
     }
     if record.centers is not None:
@@ -82,6 +83,7 @@ class StoredRecords(Sequence[FrameRecord]):
                 {k: tuple(v) if isinstance(v, list) else v for k, v in about["resolved"].items()},
                 about["counts"],
                 self._tree(shelf, about, arrays) if "merges" in arrays else None,
+                arrays["centroids"],
             )
 
     def _tree(self, shelf: DiskShelf, about: dict[str, Any], arrays: Any) -> MergeTree:

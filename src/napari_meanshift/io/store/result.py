@@ -31,7 +31,7 @@ class StoredResult(NamedTuple):
         arrays, axes = Pyramid.open(self.path, self.image, stored_axes(self.axes))
         if axes == self.axes:
             return arrays
-        return [_lazy(array).transpose([axes.index(a) for a in self.axes]) for array in arrays]
+        return [lazy(array).transpose([axes.index(a) for a in self.axes]) for array in arrays]
 
     def records(self) -> StoredRecords:
         """Open the frames' records."""
@@ -40,7 +40,7 @@ class StoredResult(NamedTuple):
 
     def classes_of(self, labels: Any) -> Any:
         """Give each pixel of a level its region's class, when it is read."""
-        return _lazy(labels).map_blocks(
+        return lazy(labels).map_blocks(
             _classes,
             _Lookup(self.records(), self.axes),
             meta=np.empty((0,) * labels.ndim, np.int32),
@@ -61,7 +61,8 @@ def _classes(labels: np.ndarray, lookup: _Lookup, block_id: tuple[int, ...] = ()
     return np.asarray(classes[order].take(np.searchsorted(ids[order], labels), mode="clip"))
 
 
-def _lazy(array: Any) -> Any:
+def lazy(array: Any) -> Any:
+    """View a level through Dask, so that what is made of it stays unread."""
     import dask.array
 
     return array if isinstance(array, dask.array.Array) else dask.array.from_zarr(array)

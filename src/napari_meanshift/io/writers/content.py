@@ -1,6 +1,6 @@
 """What every writer is given."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -74,6 +74,9 @@ class Content:
         For how many frames an id can be missing and come back, if that is known.
     placement
         Where a napari layer lay, beyond its calibration: translate, rotate, shear and affine.
+    tallies
+        For large labels that exist already: yields each time point's Tally and its daughters'
+        mothers, in bounded memory.
 
     """
 
@@ -85,6 +88,7 @@ class Content:
     first_frame: int = 0
     longest_gap: int | None = None
     placement: Mapping[str, Any] = field(default_factory=dict)
+    tallies: Callable[[], Iterator[tuple[Any, Mapping[int, int]]]] | None = None
 
     @property
     def is_color(self) -> bool:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from napari.components import ViewerModel
@@ -18,6 +19,7 @@ from napari_meanshift.plugin.control.producing import Producing
 from napari_meanshift.plugin.control.products import Product
 from napari_meanshift.plugin.control.reusing import Reusing
 from napari_meanshift.plugin.control.source import Choice, Source
+from napari_meanshift.plugin.control.storing import default_folder, goes_to_store
 from napari_meanshift.plugin.control.veil import Veil
 from napari_meanshift.plugin.control.watch import Watch
 from napari_meanshift.plugin.errors import explain
@@ -44,6 +46,8 @@ class Controller:
     ----------
     status, is_error
         The last thing that happened, as a sentence. No method raises.
+    store_folder
+        Where Run would write a result that is too large for memory. None if it would fit.
 
     """
 
@@ -61,6 +65,8 @@ class Controller:
         self._choice, self._settings_fault, self._source_fault = Choice(), "", ""
         self._is_resting = False  # a result is on show in place of the preview
         self._is_source_stale = True
+        self._chosen_folder: Path | None = None
+        self.store_folder: Path | None = None
         self._view_due: float | None = None
         self._preparation: Preparation | None = None
         self._veil = Veil(viewer)
@@ -83,7 +89,7 @@ class Controller:
         overview, result = self.inspecting.overview, self.inspecting.result
         if self.previewing.is_active or not (overview and result and self.source):
             return self.previewing.automatic
-        is_ours = type(result.settings) is type(self.settings)
+        is_ours = type(result.given) is type(self.settings)
         return overview.automatic if is_ours else self.previewing.automatic
 
     @property
@@ -120,6 +126,12 @@ class Controller:
             self._of_source.watch((*choice.layers, choice.mask), _SOURCE_EVENTS, self._on_source)
             self._on_source()
 
+    def choose_folder(self, folder: Path | None) -> None:
+        """Have stores go into a folder, or with None beside their inputs."""
+        with self.reporting():
+            self._chosen_folder = folder and folder.expanduser().absolute()
+            self._place_store()
+
     def set_preview(self, wanted: bool) -> None:
         """Switch the preview on or off."""
         with self.reporting():
@@ -130,7 +142,8 @@ class Controller:
         """Run the settings on the source."""
         with self.reporting():
             if self.job is None:
-                self.producing.start(self.checked_source(), self.checked_settings())
+                source, settings = self.checked_source(), self.checked_settings()
+                self.producing.start(source, settings, self.store_folder)
                 self._is_resting = True
                 self.correcting.choose(None)
                 self.previewing.rest()
@@ -261,6 +274,7 @@ class Controller:
         if self.is_error or self._source_fault:
             fault = self._source_fault or self._settings_fault
             self.say(fault, is_error=bool(fault))
+        self._place_store()
         self._preparation = prepare(Kind.of(self.settings, self.image))
         self._is_resting = rest
         self.correcting.choose(None)
@@ -270,6 +284,11 @@ class Controller:
             self.producing.cut(run, self.settings)
             self._is_resting = run.image.size("T") == 1  # the cut is as quick as a preview
         self._update_preview()
+
+    def _place_store(self) -> None:
+        self.store_folder = None
+        if self.source is not None and goes_to_store(self.source, self.settings):
+            self.store_folder = self._chosen_folder or default_folder(self.source)
 
     def _update_preview(self) -> None:
         source, settings = self.source, self.settings

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from napari.components import ViewerModel
 from napari.layers import Labels
 
-from napari_meanshift.api.corrections import Corrections
+from napari_meanshift.api.corrections import READ_ONLY, Corrections
 from napari_meanshift.api.segmentation import Segmentation
 from napari_meanshift.model.axes import without
 from napari_meanshift.plugin.control.inspecting import Inspecting
@@ -53,10 +53,16 @@ class Correcting:
         return self._job is not None
 
     @property
+    def obstacle(self) -> str:
+        """Why the inspected result cannot be corrected, if so."""
+        result = self._inspecting.result
+        return READ_ONLY if result and result.store else ""
+
+    @property
     def prompt(self) -> str:
-        """What to click next."""
+        """What to click next, or why there is nothing to."""
         if self.tool is None:
-            return ""
+            return self.obstacle
         return PROMPTS[self.tool][len(self._clicks)].format(*(c.label for c in self._clicks))
 
     @property
@@ -67,6 +73,8 @@ class Correcting:
 
     def choose(self, tool: Tool | None) -> None:
         """Pick up a tool, or put it down, and forget any first click."""
+        if tool and self.obstacle:
+            raise ValueError(self.obstacle)
         self.tool, self._clicks = tool, []
 
     def click(self, world: Any) -> None:

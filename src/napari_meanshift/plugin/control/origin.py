@@ -10,7 +10,10 @@ import numpy as np
 from napari_meanshift.io.read import open_series, read
 from napari_meanshift.model.axes import without
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.tiling import is_large
 from napari_meanshift.model.units import convert
+
+_REACH = 1024
 
 
 class Origin(NamedTuple):
@@ -79,11 +82,15 @@ def _has_same_pixels(image: Image, stored: Image, channel: int) -> bool:
     outer = without(image.axes, "YXC")
     count = math.prod(image.shape_of(outer))
     numbers = range(count) if isinstance(image.data, np.ndarray) else {0, count // 2, count - 1}
+    # Of a large plane in a file, the middle will do.
+    is_part = is_large(image) and not isinstance(image.data, np.ndarray)
+    middles = {axis: image.size(axis) // 2 for axis in "YX" if is_part}
+    box = {axis: slice(max(at - _REACH, 0), at + _REACH) for axis, at in middles.items()}
     for number in numbers:
         place: dict[str, Any] = dict(
             zip(outer, map(int, np.unravel_index(number, image.shape_of(outer))), strict=True)
         )
-        place |= {"C": channel} if channel >= 0 else {}
+        place |= box | ({"C": channel} if channel >= 0 else {})
         ours, theirs = (
             np.asarray(each.data[tuple(place.get(axis, slice(None)) for axis in each.axes)])
             for each in (image, stored)

@@ -9,7 +9,9 @@ from napari.layers import Layer
 
 from napari_meanshift.api.automatic import values_used
 from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.api.tallies import pixel_sides
 from napari_meanshift.model.settings import FOLLOW_CELLS
+from napari_meanshift.model.tiling import is_large
 from napari_meanshift.model.units import short_unit
 from napari_meanshift.plugin.colors import class_colors
 
@@ -55,7 +57,7 @@ def overview_of(result: Segmentation, sources: Sequence[Layer]) -> Overview:
     rows = result.tracks
     counts = np.bincount(rows[:, 1].astype(int) - first, minlength=frames)[np.newaxis]
     ids = len(np.unique(rows[:, 0]))
-    if not isinstance(result.settings, FOLLOW_CELLS):
+    if not isinstance(result.given, FOLLOW_CELLS):
         summary = _counted(round(counts.mean()), "region") + " a frame" * (frames > 1)
         return Overview(summary, Curves("Regions", first, counts), used)
     summary = _counted(ids, "track" if frames > 1 else "object")
@@ -69,7 +71,8 @@ def overview_of(result: Segmentation, sources: Sequence[Layer]) -> Overview:
 
 def hover_features(result: Segmentation, index: int, tracks: np.ndarray | None) -> pd.DataFrame:
     """Give a row to each id: its measurements in one frame, and the span of its track."""
-    image, table = result.image, result.part(index, index + 1).table
+    image, part = result.image, result.part(index, index + 1)
+    table = _recorded_sizes(part) if result.store and is_large(image) else part.table
     columns = [name for name in table if name in _HOVER or name.startswith("mean_")]
     features = table.set_index("label")[columns].round(2)
     if "T" not in image.axes:
@@ -83,6 +86,13 @@ def hover_features(result: Segmentation, index: int, tracks: np.ndarray | None) 
     size = f"volume ({unit}³)" if "Z" in image.axes else f"area ({unit}²)"
     named = features.rename(columns={"size": size, "diameter": f"diameter ({unit})"})
     return named.rename_axis("index").reset_index()
+
+
+def _recorded_sizes(frame: Segmentation) -> pd.DataFrame:
+    """Stand in for the table of a stored frame that would take long to read."""
+    (record,), image = frame.records, frame.image
+    pixel = pixel_sides(image)[0 if "Z" in image.axes else 1 :].prod()
+    return pd.DataFrame({"label": record.ids, "frame": record.time, "size": record.sizes * pixel})
 
 
 def _counted(count: int, noun: str, plural: str | None = None) -> str:

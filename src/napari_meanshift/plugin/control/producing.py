@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from napari.components import ViewerModel
 from napari.layers import Labels, Layer
@@ -13,6 +14,7 @@ from napari_meanshift.plugin.control.preview import uncut
 from napari_meanshift.plugin.control.products import Product
 from napari_meanshift.plugin.control.runs import Run, start_run
 from napari_meanshift.plugin.control.source import Source
+from napari_meanshift.plugin.control.storing import Storing
 from napari_meanshift.plugin.errors import explain
 from napari_meanshift.plugin.job import Latest
 from napari_meanshift.plugin.layers import attach, labels_layer, result_of
@@ -41,10 +43,16 @@ class Producing:
         """Whether there is anything to poll for."""
         return self.run is not None or self._cuts.busy
 
-    def start(self, source: Source, settings: Settings) -> None:
-        """Start a run."""
+    def start(self, source: Source, settings: Settings, folder: Path | None = None) -> None:
+        """Start a run, into a store in `folder` if that is given."""
         self._cuts.drop()
-        self.run = start_run(self._viewer, source, settings)
+        if folder is None:
+            self.run = start_run(self._viewer, source, settings)
+            return
+        earlier = self._with_same_tree(source, settings)
+        if earlier is not None and earlier.given == settings:
+            earlier = None  # its own store will do
+        self.run = Storing(self._viewer, source, settings, folder, earlier)
 
     def poll(self) -> str | None:
         """Show progress. When a run ends, say how, or raise a ValueError that says why."""
@@ -58,14 +66,14 @@ class Producing:
             return None
         kept = self._finish(run)
         if error := run.job.future.exception():
-            raise ValueError(f"{explain(error)} {_kept(kept, run.total)}".strip()) from error
-        return f"Done in {run.job.elapsed:.1f} s."
+            raise ValueError(f"{explain(error)} {run.describe(kept)}".strip()) from error
+        return f"Done in {run.job.elapsed:.1f} s. {run.describe(kept)}".strip()
 
     def stop(self) -> str | None:
         """End the run at once, and keep its finished frames."""
         if (run := self.run) is None:
             return None
-        return f"Cancelled. {_kept(self._finish(run), run.total)}".strip()
+        return f"Cancelled. {run.describe(self._finish(run))}".strip()
 
     def abandon(self) -> None:
         """Stop all work, without touching the viewer."""
@@ -76,6 +84,10 @@ class Producing:
 
     def cuttable(self, source: Source, settings: Settings) -> Segmentation | None:
         """Return the last run, if `settings` differ from it only in where it is cut."""
+        result = self._with_same_tree(source, settings)
+        return result if result and result.store is None else None  # or each cut would be a store
+
+    def _with_same_tree(self, source: Source, settings: Settings) -> Segmentation | None:
         last = self.products[-1] if self.products and self.run is None else None
         if last is None or last.source is not source:
             return None
@@ -122,7 +134,3 @@ class Producing:
         self.products.append(Product(run.layers, run.source, run.settings))
         self._on_product(self.products[-1])
         return kept
-
-
-def _kept(frames: int, total: int) -> str:
-    return f"Kept {frames:,} of {total:,} frames." if frames else ""

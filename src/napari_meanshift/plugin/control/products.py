@@ -42,9 +42,9 @@ class Product:
         self.is_edited = True
 
 
-def _checksum(arrays: Sequence[np.ndarray]) -> int:
+def _checksum(arrays: Sequence[Any]) -> int:
     checksum = 0
-    for array in arrays:
+    for array in (array for array in arrays if isinstance(array, np.ndarray)):  # not a store's
         for part in [array] if array.flags.c_contiguous else array:
             checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
     return checksum

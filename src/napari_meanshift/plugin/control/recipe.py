@@ -15,10 +15,11 @@ from napari_meanshift.io.settings_file import SavedSettings
 from napari_meanshift.methods.objects.signal import channel_indices
 from napari_meanshift.model.axes import without
 from napari_meanshift.model.image import Image
-from napari_meanshift.model.settings import Objects, Settings, Smoothing, Tracking
+from napari_meanshift.model.settings import NAME_OF_SETTINGS, Objects, Settings, Smoothing, Tracking
 from napari_meanshift.model.sources import as_image
 from napari_meanshift.plugin.control.origin import Origin, origin_of, spacing_of
 from napari_meanshift.plugin.control.source import Source
+from napari_meanshift.plugin.control.storing import goes_to_store, store_stem
 
 PLACEHOLDER = "INPUT"
 _FUNCTIONS: dict[type[Settings], str] = {Smoothing: "smooth", Tracking: "track"}
@@ -58,6 +59,8 @@ class Recipe:
             arguments.append("mask=mask")
         if source.frames is not None:
             arguments.append(f"frames={source.frames!r}")
+        if goes_to_store(source, settings):
+            arguments.append(f"out={store_stem(source, settings) + '.ome.zarr'!r}")
         given = self._numbered(settings).model_dump(exclude_defaults=True)
         lines.append(f"settings = {_call(type(settings).__name__, **given)}")
         function = _FUNCTIONS.get(type(settings), "segment")
@@ -75,6 +78,8 @@ class Recipe:
             options["mask"] = self._mask_origin.path
         path = origin.path if origin else PLACEHOLDER
         ending = "_smoothed.ome.tif" if type(settings) is Smoothing else ".meanshift.tif"
+        if goes_to_store(source, settings):
+            ending = f"_{NAME_OF_SETTINGS[type(settings)]}.ome.zarr"
         words = command_arguments(settings, [path], stem_of(Path(path)) + ending, **options)
         return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 

@@ -13,9 +13,8 @@ from napari_meanshift.model.settings import Settings
 from napari_meanshift.plugin.control.kernels import await_kernels
 from napari_meanshift.plugin.control.recipe import PLACEHOLDER, Recipe
 from napari_meanshift.plugin.control.source import Source
+from napari_meanshift.plugin.control.storing import RESULTS_FOLDER
 from napari_meanshift.plugin.job import Job, Latest
-
-RESULTS_FOLDER = "meanshift-results"
 
 Receiver = Callable[[str], object]
 

@@ -53,6 +53,11 @@ class Run:
             self.show_progress()
         return self._keep() if self.layers else 0
 
+    def describe(self, kept: int) -> str:
+        """Say what there is of a run that has ended with so many frames, unless that is plain."""
+        is_whole = self.job.future.done() and not self.job.future.exception()
+        return f"Kept {kept:,} of {self.total:,} frames." if kept and not is_whole else ""
+
     def _work(self, progress: Progress) -> None:
         await_kernels(Kind.of(self.settings, self.source.image), progress)
         self._compute(self.source.mask(), progress)
@@ -65,6 +70,20 @@ class Run:
 
     def _keep(self) -> int:
         raise NotImplementedError
+
+    def _smoothed_layers(self, arrays: Any) -> list[Layer]:
+        """Make a layer like each of the source's, from an array or a list of levels."""
+        start = [self._first * (axis == "T") for axis in self.source.layer_axes]
+        return [
+            ImageLayer(
+                array,
+                name=f"{source.name} smoothed",
+                multiscale=isinstance(array, list),
+                **appearance_of(source),
+                **placement.starting_at(placement.like(source), start),
+            )
+            for source, array in zip(self.source.layers, arrays, strict=True)
+        ]
 
 
 class Labelling(Run):
@@ -105,18 +124,8 @@ class Filtering(Run):
         smooth(image, self._filter, mask=mask, frames=frames, out=self._out, progress=progress)
 
     def _new_layers(self) -> list[Layer]:
-        sources = self.source.layers
-        arrays = self._out.array if len(sources) > 1 else [self._out.array]
-        start = [self._first * (axis == "T") for axis in self.source.layer_axes]
-        return [
-            ImageLayer(
-                array,
-                name=f"{source.name} smoothed",
-                **appearance_of(source),
-                **placement.starting_at(placement.like(source), start),
-            )
-            for source, array in zip(sources, arrays, strict=True)
-        ]
+        array = self._out.array
+        return self._smoothed_layers(array if len(self.source.layers) > 1 else [array])
 
     def _keep(self) -> int:
         if self._shown < self.total:

@@ -1,5 +1,6 @@
 """The layers that the user chose, as an image and a mask."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from napari_meanshift.model.axes import without
 from napari_meanshift.model.excerpts import Box, mask_part, part_of
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.sources import as_image, pixels_of
+from napari_meanshift.model.tiling import is_large
+from napari_meanshift.model.views import Drawn
 from napari_meanshift.plugin.source_file import calibrated
 
 _ELLIPSE_CORNERS = 48
@@ -71,10 +74,10 @@ class Source:
         """Return the mask of the image, or of a box in it. None means that all pixels count."""
         box = box or {}
         if self.polygons is not None:
-            rows, columns = (range(self.image.size(a))[box.get(a, slice(None))] for a in "YX")
-            corner = (rows.start, columns.start)
-            plane = polygon_mask((len(rows), len(columns)), (p - corner for p in self.polygons))
-            return plane if without(self.image.axes, "TZC") == "YX" else plane.T
+            axes = without(self.image.axes, "TZC")
+            draw = partial(_drawn, self.polygons, axes)
+            plane = part_of(Drawn(self.image.shape_of(axes), bool, draw), axes, box)
+            return plane if not box and is_large(self.image) else np.asarray(plane)
         if (axis := self.mask_channel_axis) is not None:
             return np.any(part_of(self._painted, self.channels[0].axes, box), axis=axis)
         return mask_part(self._painted, self.image, box)
@@ -100,6 +103,13 @@ class Source:
                 f'"{shapes.name}" is empty. Draw a rectangle, ellipse or polygon in it.'
             )
         return outlines
+
+
+def _drawn(polygons: list[np.ndarray], axes: str, *box: range) -> np.ndarray:
+    rows, columns = box if axes == "YX" else box[::-1]
+    corner = (rows.start, columns.start)
+    plane = polygon_mask((len(rows), len(columns)), (polygon - corner for polygon in polygons))
+    return plane if axes == "YX" else plane.T
 
 
 def _ellipse(box: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ class Veil:
     def has_result(self, source: Source | None, settings: Settings) -> bool:
         """Tell whether a result of this method for this source is on show."""
         results = (result_of(x) for x in self._results(source, []) if x.visible) if source else ()
-        return any(result and type(result.settings) is type(settings) for result in results)
+        return any(result and type(result.given) is type(settings) for result in results)
 
     def lower(self, source: Source, products: Sequence[Product]) -> None:
         """Hide the results for a source, until `lift`."""

@@ -64,6 +64,8 @@ class ResultBar(QWidget):
             self.plot.display(overview.curves, inspecting.frame)
         for tool, button in self.tools.items():
             button.setChecked(tool == correcting.tool)
+        for control in (*self.tools.values(), self.onward_box):
+            control.setEnabled(not correcting.obstacle)
         for control in (self.tools["join"], self.onward_box):
             control.setVisible(result.image.size("T") > 1)
         self.undo_button.setEnabled(correcting.can_undo)

@@ -27,6 +27,7 @@ from napari_meanshift.plugin.workbench.result_bar import ResultBar
 from napari_meanshift.plugin.workbench.reuse_menu import ReuseButton
 from napari_meanshift.plugin.workbench.rows import Fold, Rows, column
 from napari_meanshift.plugin.workbench.run_bar import RunBar
+from napari_meanshift.plugin.workbench.store_bar import StoreBar
 
 # The name that the Plugins menu gives this dock, so that it finds it and opens no second one.
 DOCK_NAME = "Workbench (Mean shift)"
@@ -61,6 +62,7 @@ class Workbench(QScrollArea):
         self.inputs = inputs = Inputs(viewer)
         self.reuse_button = ReuseButton(controller, self._apply)
         self.run_bar = RunBar(controller, self.reuse_button)
+        self.store_bar = StoreBar(controller)
         self.result_bar = ResultBar(controller, viewer)
         self._main_rows = Rows([self.method, inputs.image, inputs.axes])
         self._more_rows = Rows([inputs.channels, inputs.mask, inputs.frames])
@@ -137,7 +139,7 @@ class Workbench(QScrollArea):
         layout = QVBoxLayout(content := QWidget())
         layout.setContentsMargins(6, 4, 6, 4)
         top = column(self._main_rows, self.inputs.hint.native, self.more_inputs)
-        for part in (top, self._page_holder, self.run_bar, self.result_bar):
+        for part in (top, self._page_holder, self.store_bar, self.run_bar, self.result_bar):
             layout.addWidget(part)
         layout.addStretch(1)
         self.setWidget(content)
@@ -196,6 +198,7 @@ class Workbench(QScrollArea):
             self._timer.stop()
 
     def _display(self) -> None:
+        self.store_bar.display()
         self.run_bar.display()
         self.result_bar.display()
         controller, page = self.controller, self.page
