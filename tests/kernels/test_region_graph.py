@@ -67,11 +67,19 @@ def test_small_regions_join_their_closest_neighbour(scene):
 def test_border_sums(scene):
     graph, shape = scene.graph(), scene.valid.shape
     sides = SIDES if shape[0] > 1 else (1, 1, 1)
-    expected = reference.borders(scene.labels, scene.values, scene.cues.fine.reshape(shape), sides)
-    found = dict(zip(map(tuple, graph.pairs.tolist()), graph.borders[:, :3], strict=True))
+    cues = scene.cues.fine.reshape(shape), scene.cues.coarse, scene.cues.grid.blocks.factors
+    expected = reference.borders(scene.labels, scene.values, *cues, sides)
+    found = dict(zip(map(tuple, graph.pairs.tolist()), graph.borders, strict=True))
     assert len(graph.pairs) == len(expected)
     for pair, sums in expected.items():
         np.testing.assert_allclose(found[pair], sums, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, (1, 45, 62), (7, 22, 25)])
+def test_coarse_cues(shape):
+    scene = Scene(shape, masked=False)
+    expected = reference.coarse_cues(scene.values, scene.cues.grid.blocks.factors, SIDES)
+    np.testing.assert_allclose(scene.cues.coarse, expected, rtol=1e-3, atol=1e-6)
 
 
 def test_region_sums(scene):

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from skimage.measure import label
 
 from napari_meanshift.kernels.components import encode_runs
+from napari_meanshift.kernels.fragments import number_fragments
 from napari_meanshift.kernels.grid import Grid
 from napari_meanshift.kernels.runs import overlaps, paint_runs, sizes_and_centroids
 from pictures import padded
@@ -39,6 +41,14 @@ def test_measuring(shape):
     assert np.array_equal(sizes, np.bincount(labels.ravel(), minlength=6))
     for region in np.unique(labels):
         np.testing.assert_allclose(centroids[region], reference.centroid(labels, region))
+
+
+@pytest.mark.parametrize("values", [2, 6])
+def test_fragments(shape, values):
+    labels = random_labels(shape, 5) % values
+    ends, regions = reference.runs(labels)
+    expected = label(labels, connectivity=1).ravel()[ends - 1]
+    assert np.array_equal(number_fragments(ends, regions, shape), expected)
 
 
 def test_overlaps(shape):

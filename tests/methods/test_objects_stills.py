@@ -213,3 +213,13 @@ def test_a_lone_colony_with_no_single_cell_is_split(width, count, ring):
     labels = ms.segment(image, ms.Objects()).labels
     assert labels.max() == count
     assert np.mean((labels > 0) == inside) > 0.97
+
+
+def test_a_dead_column_costs_a_cell_only_its_own_pixels():
+    truth = draw((60, 150), [(30, 30), (30, 75), (30, 120)], [12] * 3)
+    picture = expose(30.0 * (truth > 0))
+    expected = ms.segment(picture, ms.Objects(diameter=24)).labels
+    picture[:, 75] = np.nan
+    found = ms.segment(picture, ms.Objects(diameter=24)).labels
+    assert found[30, 70] == found[30, 80] > 0
+    assert np.mean((found > 0)[expected > 0]) > 0.95

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 
 def faces(valid):
@@ -55,18 +56,45 @@ def without_small(labels, values, min_size):
             labels[labels == labels[earlier == one][0]] = labels[earlier == other][0]
 
 
-def borders(labels, values, fine, sides):
-    """Give each pair of regions its border's area, and the step and gradient summed over it."""
+def borders(labels, values, fine, coarse, block, sides):
+    """Give each pair of regions its border's area, and each cue summed over that border."""
     sums = {}
     for before, after, axis in faces(labels > 0):
         if labels[before] != labels[after]:
             step = np.linalg.norm(values[before] - values[after])
-            entry = (
-                np.array([1, step, (fine[before] + fine[after]) / 2]) * np.prod(sides) / sides[axis]
-            )
+            gradient = (fine[before] + fine[after]) / 2
+            surround, broad, texture_change = coarse[tuple(np.floor_divide(after, block))]
+            weakness = 1 / (0.3 + gradient / (surround + 0.25))
+            entry = np.array([1, step, gradient, weakness, broad, texture_change])
+            entry *= np.prod(sides) / sides[axis]
             pair = tuple(sorted((int(labels[before]), int(labels[after]))))
             sums[pair] = sums.get(pair, 0) + entry
     return sums
+
+
+def coarse_cues(values, block, sides):
+    """Give each block of an unmasked ZYXC image its surround, broad gradient and texture change."""
+    steps = np.multiply(block, sides)
+
+    def means(volume):
+        starts = [range(0, length, size) for length, size in zip(volume.shape, block, strict=True)]
+        boxes = (tuple(map(slice, at, np.add(at, block))) for at in itertools.product(*starts))
+        return np.reshape([volume[box].mean() for box in boxes], list(map(len, starts)))
+
+    def blurred(volume, sigma, spacing):
+        sigmas = np.divide(sigma, spacing)
+        radii = [int(np.ceil(2.5 * own)) if own > 0.3 else 0 for own in sigmas]
+        return gaussian_filter(volume, sigmas, mode="nearest", radius=radii)
+
+    def squared_gradient(volume, spacing):
+        slopes = np.gradient(np.pad(volume, 1, "edge"), *spacing)
+        return np.square(slopes).sum(axis=0)[1:-1, 1:-1, 1:-1]
+
+    channels = np.moveaxis(values, -1, 0)
+    fine = sum(squared_gradient(blurred(own, 0.9, sides), sides) for own in channels) ** 0.5
+    broad = sum(squared_gradient(blurred(means(own), 7, steps), steps) for own in channels) ** 0.5
+    change = squared_gradient(np.log(blurred(means(fine), 4, steps) + 0.1), steps) ** 0.5
+    return np.stack((blurred(means(fine), 6, steps), broad, change), axis=-1)
 
 
 def same_partition(one, other):

@@ -14,6 +14,7 @@ from napari_meanshift.model.tiling import Tiling
 
 Backend = Literal["auto", "cpu", "cuda"]
 
+_MOST_THREADS = 256
 _MOST_FRAMES_AT_ONCE = 8  # beyond this the ordered stages are the limit
 _MOST_VALUES_AT_ONCE = 100_000_000
 _BYTES_PER_PIXEL, _BYTES_PER_VALUE = 100, 14  # of working memory, for the hungriest method
@@ -49,7 +50,7 @@ def resolve_workers(workers: int | None) -> int:
         return int(numba.config.NUMBA_NUM_THREADS)  # the processors that this process may use
     if not isinstance(workers, Integral) or workers < 1:
         raise ValueError(f"workers must be a whole number from 1, or None, not {workers!r}.")
-    return int(workers)
+    return min(int(workers), _MOST_THREADS)
 
 
 def frames_at_once(workers: int, image: Image) -> int:

@@ -98,7 +98,7 @@ class Lattice(NamedTuple):
     def blur(self, volume: np.ndarray, sigma: float) -> np.ndarray:
         """Apply a Gaussian."""
         for axis, step in enumerate(self.steps):
-            offsets, weights = _bell(axis, sigma / step)
+            offsets, weights = _bell(axis, sigma / step if volume.shape[axis] > 1 else 0.0)
             if len(weights) > 1:
                 volume = combine_neighbors(volume, offsets, weights, SUM)
         return volume

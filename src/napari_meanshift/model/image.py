@@ -13,6 +13,7 @@ from napari_meanshift.model.units import DEFAULT_LENGTH_UNIT, convert, split_qua
 
 MAX_CHANNELS = 256
 MAX_FRAME_PIXELS = 100_000_000_000
+_THINNEST_SIDE, _THICKEST_SIDE = 1e-3, 1e6  # of a voxel, in pixels along X
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -125,7 +126,7 @@ class Image:
         unit = self.length_unit(reference or "Z")
         width = self.spacing[reference] if reference else 1.0
         z, y, x = (
-            convert(self.spacing[axis], self.length_unit(axis), unit) / width
+            self._side(axis, convert(self.spacing[axis], self.length_unit(axis), unit) / width)
             if axis in self.spacing
             else 1.0
             for axis in SPATIAL
@@ -149,6 +150,15 @@ class Image:
     def length_unit(self, axis: str) -> str:
         """Return the unit of the spacing along a spatial axis."""
         return self.units.get(axis, DEFAULT_LENGTH_UNIT)
+
+    def _side(self, axis: str, ratio: float) -> float:
+        side = min(max(ratio, _THINNEST_SIDE), _THICKEST_SIDE)
+        if side != ratio and self.size(axis) > 1:
+            raise ValueError(
+                f"The spacing of {axis} is {ratio:g} times that of X, and the limits are "
+                f"{_THINNEST_SIDE:g} and {_THICKEST_SIDE:,.0f}. Check its units, or pass a spacing."
+            )
+        return side
 
     def _check_sizes(self) -> None:
         channels = self.size("C")

@@ -8,6 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from napari_meanshift.model.distances import Length, ValueDistance
 
+_LARGEST_MIN_SIZE = 1_000_000_000
+
 
 class Settings(BaseModel):
     """Frozen, validated settings. A value of None is chosen from the data."""
@@ -65,6 +67,7 @@ class Palette(Settings):
     min_size: int | None = Field(
         default=None,
         ge=0,
+        le=_LARGEST_MIN_SIZE,
         title="Minimum size",
         description="Regions with fewer pixels than this are dissolved into their neighbours.",
         json_schema_extra={"unit": "pixels"},
@@ -245,6 +248,7 @@ class Regions(Smoothing):
     min_size: int | None = Field(
         default=None,
         ge=0,
+        le=_LARGEST_MIN_SIZE,
         title="Minimum size",
         description="Regions with fewer pixels than this are merged into a neighbour.",
         json_schema_extra={"unit": "pixels"},

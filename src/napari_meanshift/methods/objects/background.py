@@ -20,6 +20,7 @@ _SLOPE = 0.3
 _STEPS = 3
 _LEAST_SUPPORT = 0.02
 _LEAST_NOISE = 5e-4  # of the greatest contrast, so that clean data has a scale too
+_LEEWAY = 1e9  # a given noise further than this factor from the least is lost in float32
 
 FLOOR_REACH = 2 * _WIDEST_CLUMP + 2.5 * _SPATIAL_BANDWIDTH / 1.5
 LEVEL_REACH = FLOOR_REACH + _WIDEST_CLUMP + _STEPS * 2.5 * _SPATIAL_BANDWIDTH
@@ -50,7 +51,9 @@ class NoiseLimits(NamedTuple):
         if not least > np.finfo(np.float32).tiny:
             return Noise(0.0)
         noise = measure_noise(blocks, heights_at, lattice.steps[2], least)
-        return noise._replace(deviation=self.given or noise.deviation)
+        if self.given is None:
+            return noise
+        return noise._replace(deviation=min(max(self.given, least / _LEEWAY), least * _LEEWAY))
 
 
 class Background(NamedTuple):

@@ -15,7 +15,7 @@ from napari_meanshift.methods.objects.background import NoiseLimits, contrast_of
 from napari_meanshift.methods.objects.foreground import Bodies, detail_cap, without_holes
 from napari_meanshift.methods.objects.noise import Noise
 from napari_meanshift.methods.objects.selection import Evidence, jumps_of, measure, select
-from napari_meanshift.methods.objects.signal import Signal, channel_indices, reduced
+from napari_meanshift.methods.objects.signal import Blend, Signal, channel_indices, reduced
 from napari_meanshift.methods.objects.splitting import (
     Basins,
     Cells,
@@ -29,6 +29,7 @@ from napari_meanshift.methods.smoothing.planes import ValueSpace
 from napari_meanshift.methods.smoothing.sweeps import window_of
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
+from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.partition import Runs
 from napari_meanshift.model.settings import Objects, Smoothing
 from napari_meanshift.model.tiling import Box, Triple, triple
@@ -85,6 +86,7 @@ class Search(NamedTuple):
     channels: list[int]
     noise: float | None
     strictness: float
+    scale: float = 1.0  # from the data's units to the signal's
 
     @classmethod
     def of(cls, settings: Objects, image: Image) -> "Search":
@@ -93,6 +95,10 @@ class Search(NamedTuple):
         strictness = _STRICTNESS_RANGE ** (0.5 - settings.sensitivity)
         shape = triple(image.shape_of("ZYX"))
         return cls(shape, image.voxel_shape, channels, settings.noise, strictness)
+
+    def blend(self, frame: Frame | Mosaic, sign: int) -> Blend:
+        """Weigh a frame's channels."""
+        return Blend.of(frame, self.channels, sign, self.scale)
 
 
 @dataclass
@@ -130,7 +136,7 @@ class Finder(NamedTuple):
 
     def noise_limits(self, quantum: float) -> NoiseLimits:
         """Say what is known of the noise of blocks, given the signal's smallest step."""
-        given = self.search.noise
+        given = self.search.noise and self.search.noise * self.search.scale
         return NoiseLimits(_ROUNDING * quantum * self.gain, given and given * self.gain)
 
     def look(self, signal: Signal, team: Team) -> tuple[Candidates, np.ndarray]:

@@ -1,5 +1,6 @@
 """The Objects method as stages. Those that must see the frames in order do little."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,10 @@ from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.objects import tiled_cells
 from napari_meanshift.methods.objects.finder import Candidates, Finder, Found, Memory
+from napari_meanshift.methods.objects.fragments import trace_fragments
 from napari_meanshift.methods.objects.noise import Noise
 from napari_meanshift.methods.objects.padding import without_padding
 from napari_meanshift.methods.objects.planner import Planner
-from napari_meanshift.methods.objects.signal import Blend
 from napari_meanshift.methods.objects.splitting import Cells
 from napari_meanshift.methods.objects.tiled_relief import shelve_relief
 from napari_meanshift.methods.seams import empty_partition
@@ -60,7 +61,7 @@ def _whole_stages(settings: Objects, team: Team) -> list[Stage]:
         frame, finder = planned
         if finder is None:
             return Partition.empty(frame)
-        signal = Blend.of(frame, finder.search.channels, finder.sign).signal(frame)
+        signal = finder.search.blend(frame, finder.sign).signal(frame)
         return _Work(frame, finder, *finder.look(signal, team))
 
     def decide(memory: Memory[Cells], work: _Work | Partition) -> _Work | Partition:
@@ -74,8 +75,9 @@ def _whole_stages(settings: Objects, team: Team) -> list[Stage]:
         frame, finder, candidates, is_core, found = work
         assert found is not None
         margins = finder.margins(found, candidates.heights, is_core)
-        runs = finder.trace(found.labels, margins, Box.of(frame.shape), frame.valid)
-        count = len(found.choice.kept) - 1
+        trace = partial(finder.trace, found.labels, margins, Box.of(frame.shape))
+        _, runs, fragments = trace_fragments(trace, frame.shape, frame.valid)
+        runs, count = runs.renumbered(fragments.kept()), len(found.choice.kept) - 1
         return _partition(frame.time, runs, count, settings, finder, candidates.noise)
 
     return [Stage(look), Stage(decide, Memory()), Stage(outline)]
@@ -117,6 +119,6 @@ def _partition(
     used = {
         "diameter": settings.diameter or finder.diameter,
         "polarity": "bright" if finder.sign > 0 else "dark",
-        "noise": settings.noise or noise.deviation or None,
+        "noise": settings.noise or noise.deviation / finder.search.scale or None,
     }
     return Partition(time, runs, np.zeros(count + 1, np.int32), resolved=used)

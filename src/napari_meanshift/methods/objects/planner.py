@@ -8,6 +8,7 @@ import numpy as np
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.moments import ellipsoids, misfits, region_moments
 from napari_meanshift.methods.objects.finder import Finder, Memory, Search
+from napari_meanshift.methods.objects.signal import scale_of
 from napari_meanshift.methods.objects.survey import SMALLEST_DIAMETER, survey
 from napari_meanshift.methods.objects.views import View, views_of
 from napari_meanshift.model.frames import Frame
@@ -52,11 +53,15 @@ class Planner:
         self._finder: Finder | None = None
         self._merit, self._provisional_for = 0.0, 0
         self._is_final = self._diameter is not None and len(self._signs) == 1
-        if self._diameter is not None and self._is_final:
-            self._finder = Finder.of(self._search, self._diameter, self._signs[0])
+        self._is_scaled = False
 
     def plan(self, frame: Frame | Mosaic, team: Team) -> Finder | None:
         """Take the next frame. None means that no object has been seen yet."""
+        if not self._is_scaled:
+            scale = scale_of(frame, self._search.channels)
+            self._search, self._is_scaled = self._search._replace(scale=scale or 1.0), bool(scale)
+            if self._diameter is not None and self._is_final:
+                self._finder = Finder.of(self._search, self._diameter, self._signs[0])
         # One or two objects may be debris, or cells that have only begun to enter.
         self._provisional_for += self._finder is not None
         if self._is_final or (self._provisional_for > _PATIENCE and frame.time % _PATIENCE):

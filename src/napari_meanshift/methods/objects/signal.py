@@ -14,6 +14,7 @@ from napari_meanshift.model.mosaic import Mosaic
 
 _HEMATOXYLIN = np.array([0.94, 0.03, 0.03])  # it takes out red light, which eosin lets through
 _STRAY_LIGHT = 0.03  # of white
+_EASY_EXPONENT = 32  # float32 copes with spans from two to the minus this to two to this
 _WHOLE_BLOCK = 0.9999  # the share of valid pixels, which rounding keeps from 1
 
 
@@ -47,6 +48,15 @@ def channel_indices(chosen: tuple[int | str, ...] | None, image: Image) -> list[
     return sorted(set(indices))
 
 
+def scale_of(frame: Frame | Mosaic, channels: list[int]) -> float | None:
+    """Choose a power of two that lets float32 hold the signal's squares, unless it is flat."""
+    least, greatest = frame.extremes[:, channels] / 2
+    if not (spans := (greatest - least)[greatest > least]).size:
+        return None
+    exponent = max(math.frexp(spans.min())[1], -1000)
+    return 1.0 if frame.white is not None or abs(exponent) < _EASY_EXPONENT else 2.0**-exponent
+
+
 class Blend(NamedTuple):
     """How channels add up to the signal. With `stray_light`, their logarithms do."""
 
@@ -55,10 +65,10 @@ class Blend(NamedTuple):
     stray_light: float | None = None
 
     @classmethod
-    def of(cls, frame: Frame | Mosaic, channels: list[int], sign: int) -> "Blend":
+    def of(cls, frame: Frame | Mosaic, channels: list[int], sign: int, scale: float) -> "Blend":
         """Average the chosen channels: colours equally, and others each on its own robust scale.
 
-        Dark objects in colour, with a `sign` of -1, are taken for stains.
+        Dark objects in colour, with a `sign` of -1, are taken for stains. See `scale_of`.
         """
         if frame.white is not None and sign < 0:
             weights = _HEMATOXYLIN[channels] / _HEMATOXYLIN[channels].sum() * frame.white / 2
@@ -71,17 +81,18 @@ class Blend(NamedTuple):
             if spans.any():
                 weights = np.divide(1, spans, out=np.zeros_like(spans), where=spans > 0)
                 weights /= weights.sum()
-        return cls(tuple(channels), tuple(weights.tolist()))
+        return cls(tuple(channels), tuple((weights * scale).tolist()))
 
     def signal(self, frame: Frame) -> Signal:
         """Blend a frame, or any box of one."""
         quantum, is_stain = float(frame.values.dtype.kind != "f"), self.stray_light is not None
-        if len(self.channels) == 1 and not is_stain:
+        if self.weights == (1.0,) and not is_stain:
             values = np.ascontiguousarray(frame.values[..., self.channels[0]])
             return Signal(values, frame.valid, quantum)
-        precision = np.result_type(frame.values.dtype, np.float32).type
+        is_single = all(abs(math.frexp(weight)[1]) < _EASY_EXPONENT for weight in self.weights)
+        precision = np.result_type(frame.values.dtype, np.float32 if is_single else np.float64)
         values = np.zeros(frame.shape, precision)
-        with np.errstate(invalid="ignore"):  # masked pixels may hold anything
+        with np.errstate(invalid="ignore", over="ignore"):  # masked pixels may hold anything
             for channel, weight in zip(self.channels, self.weights, strict=True):
                 term = frame.values[..., channel].astype(precision)
                 if self.stray_light is not None:

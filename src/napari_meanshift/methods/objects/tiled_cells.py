@@ -16,6 +16,7 @@ from napari_meanshift.kernels.margins import outline_margins
 from napari_meanshift.kernels.moments import MOMENTS, moved, region_moments
 from napari_meanshift.kernels.runs import paint_runs
 from napari_meanshift.methods.objects.finder import Candidates, Finder, Memory
+from napari_meanshift.methods.objects.fragments import Fragments, trace_fragments
 from napari_meanshift.methods.objects.noise import Noise
 from napari_meanshift.methods.objects.patches import Patch, Patches
 from napari_meanshift.methods.objects.selection import Evidence, Measures
@@ -87,12 +88,18 @@ def decide(
 def outline(finder: Finder, mosaic: Mosaic, team: Team) -> TiledRuns:
     """Trace the objects that `decide` left, in the frame's own tiles."""
     patches, tiles = Patches.of(finder.lattice, mosaic), mosaic.tiling.tiles
-    work = partial(_trace, finder, patches, mosaic)
-    numbers = list(team.spread(work, tiles, patches.shelf, "outlines"))
+    seams = Seams.of(mosaic, "fragments")
+    work = partial(_trace, finder, patches, mosaic, seams)
+    parts = list(team.spread(work, tiles, patches.shelf, "outlines"))
     patches.array("margins").drop()
-    return TiledRuns(
-        mosaic.tiling, [Piece(patches.shelf, "outlines", *own) for own in enumerate(numbers)]
-    )
+    joined = seams.joined(team, np.concatenate([part.owners[1:] for part in parts]))
+    whole = Fragments(np.zeros(joined.highest + 1, np.uint32), np.zeros(joined.highest + 1))
+    for piece, part in zip(joined.pieces, parts, strict=True):
+        whole.owners[piece.numbers] = part.owners
+        np.add.at(whole.sizes, piece.numbers, part.sizes)
+    kept = whole.kept()
+    pieces = [Piece(patches.shelf, "outlines", p.tile, kept[p.numbers]) for p in joined.pieces]
+    return TiledRuns(mosaic.tiling, pieces)
 
 
 class _Steps(NamedTuple):
@@ -193,14 +200,17 @@ def _judged(evidence: Evidence) -> tuple[np.ndarray, ...]:
     return evidence.established, evidence.demands, *evidence.measures
 
 
-def _trace(finder: Finder, patches: Patches, mosaic: Mosaic, tile: int, _: Team) -> np.ndarray:
-    """Store a tile's runs; return the object that each of its own regions is."""
+def _trace(
+    finder: Finder, patches: Patches, mosaic: Mosaic, seams: Seams, tile: int, _: Team
+) -> Fragments:
+    """Store the runs of a tile's fragments."""
     lattice, box = finder.lattice, mosaic.tiling.box(tile)
     blocks = lattice.covering(box).grown(1, lattice.shape)
     labels, margins = (patches.array(name).read(blocks) for name in ("cells", "margins"))
     within = Box(*map(triple, np.subtract(box, lattice.covered(blocks, mosaic.shape).low)))
     valid = None if mosaic.valid is None else mosaic.valid.read(box)
-    ends, regions = finder.trace(labels, margins, within, valid)
-    numbers, own = np.unique(np.append(regions, np.uint32(0)), return_inverse=True)
-    patches.shelf.put("outlines", tile, np.stack((ends, own[:-1].astype(np.uint32))))
-    return numbers
+    trace = partial(finder.trace, labels, margins, within)
+    unmasked, runs, fragments = trace_fragments(trace, box.shape, valid)
+    seams.put(tile, unmasked, [np.array(True) if low else None for low in box.low])
+    patches.shelf.put("outlines", tile, np.stack(runs))
+    return fragments

@@ -33,7 +33,7 @@ from napari_meanshift.methods.objects.patches import (
     signal_in,
 )
 from napari_meanshift.methods.objects.selection import jumps_of
-from napari_meanshift.methods.objects.signal import Blend, filled
+from napari_meanshift.methods.objects.signal import filled
 from napari_meanshift.methods.objects.splitting import RELIEF_REACH, relief_of
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.shelf import by_tile
@@ -47,7 +47,7 @@ def shelve_relief(finder: Finder, mosaic: Mosaic, team: Team) -> Noise:
 
     It leaves the arrays "heights", "jumps", "relief", "inside" and "cores" on the frame's Patches.
     """
-    lattice, blend = finder.lattice, Blend.of(mosaic, finder.search.channels, finder.sign)
+    lattice, blend = finder.lattice, finder.search.blend(mosaic, finder.sign)
     first, coarse = first_pixel(mosaic, blend), background_lattice(lattice)
     blocks = Shrinking(mosaic, lattice, blend, first.offset, finder.sign).shelved("blocks", team)
     means = Shrinking(blocks, coarse).shelved("coarse blocks", team)

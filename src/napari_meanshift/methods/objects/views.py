@@ -92,7 +92,7 @@ def views_of(
     frame: Frame | Mosaic, search: Search, signs: tuple[int, ...], team: Team
 ) -> Iterator[list[View]]:
     """Yield views for all diameters, and then others for as long as the frame has more to show."""
-    blends = {sign: Blend.of(frame, search.channels, sign) for sign in signs}
+    blends = {sign: search.blend(frame, sign) for sign in signs}
     if isinstance(frame, Mosaic):
         pixels = max(math.prod(frame.tiling.sides), _LEAST_WINDOW)
         if math.prod(frame.shape) > pixels:

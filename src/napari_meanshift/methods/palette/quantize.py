@@ -51,7 +51,8 @@ def distinct_rgb(frame: Frame, grid: Grid, bits: int) -> DistinctColors:
     rgb = frame.values.reshape(-1, 3)
     if rgb.dtype != np.uint8 or frame.white != 255:
         full_scale = frame.white + 1 if frame.white and frame.white > 1 else 1.0
-        rgb = np.fmin(np.fmax(rgb * np.float32(256 / full_scale), 0), 255).astype(np.uint8)
+        with np.errstate(over="ignore"):  # masked pixels may hold anything
+            rgb = np.fmin(np.fmax(rgb * np.float32(256 / full_scale), 0), 255).astype(np.uint8)
         rgb.flags.writeable = False
     keys = np.empty(len(rgb), np.uint32)
     rgb_keys(rgb.reshape(-1), _spread_bits(bits), keys)

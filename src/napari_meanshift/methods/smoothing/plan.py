@@ -75,6 +75,9 @@ class Planner:
                 self._bandwidths = np.where(estimate > 0, estimate, estimate.max())
                 self._resolved["range_bandwidth"] = as_value_distance(self._bandwidths)
         bandwidths = np.ones(self._channels) if self._bandwidths is None else self._bandwidths
+        if self._settings.range_bandwidth is not None and frame.count_valid > 0:
+            gaps = np.ones(3) if self._is_luv else _least_gaps(frame)
+            bandwidths = np.where(gaps > 0, _representable(bandwidths, gaps), bandwidths)
         return Plan(
             self._window, ValueSpace(origin, bandwidths, self._is_luv), dict(self._resolved)
         )
@@ -106,6 +109,21 @@ class Planner:
 
 def _sample(frame: Frame | Mosaic, count: int) -> np.ndarray:
     return frame.values_at(sample_pixels(frame, count, (0,)))
+
+
+def _least_gaps(frame: Frame | Mosaic) -> np.ndarray:
+    """Find the smallest difference among some values of each channel, or 0 if it is constant."""
+    gaps = np.diff(np.sort(_sample(frame, 64), axis=0).astype(np.float64), axis=0)
+    least = gaps.min(axis=0, where=gaps > 0, initial=np.inf)
+    if not np.isfinite(least).all():
+        least = np.fmin(least, np.ptp(frame.extremes, axis=0))
+    return np.asarray(least)
+
+
+def _representable(bandwidths: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """Replace bandwidths that would lose the values in float32 by ones that smooth alike."""
+    with np.errstate(over="ignore"):
+        return np.asarray(np.clip(bandwidths, gaps * 1e-6, gaps * 1e20))
 
 
 def _luv_sample(frame: Frame | Mosaic) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from napari_meanshift.kernels.window import NORMAL_SUPPORT, SLACK, Curve, Window
 from napari_meanshift.methods.smoothing.blurring import blur
 from napari_meanshift.methods.smoothing.planes import Planes, bands
 from napari_meanshift.model.settings import Smoothing
+from napari_meanshift.model.tiling import for_channels
 
 MAX_WINDOW_PIXELS = 100_000
 
@@ -30,9 +32,8 @@ def window_of(settings: Smoothing, bandwidths: tuple[float, ...], shape: tuple[i
     )
     support = NORMAL_SUPPORT if settings.kernel == "normal" else 1.0
     hz, hy, hx = np.clip(bandwidths, 1e-3, 1e9).astype(np.float32)
-    window = Window(
-        (hz, hy, hx), (z, y, x), np.float32(support * SLACK), np.float32(settings.tolerance**2)
-    )
+    tolerance = min(settings.tolerance, support + 1)  # no step is that long
+    window = Window((hz, hy, hx), (z, y, x), np.float32(support * SLACK), np.float32(tolerance**2))
     if (pixels := window.pixels()) > MAX_WINDOW_PIXELS:
         raise ValueError(
             f"A spatial_bandwidth of {hx:g} pixels makes a window of {pixels:,} pixels, and the "
@@ -43,14 +44,14 @@ def window_of(settings: Smoothing, bandwidths: tuple[float, ...], shape: tuple[i
 
 def run_filter(planes: Planes, window: Window, settings: Smoothing, team: Team) -> Planes:
     """Return the filtered planes. Those that are passed in are used up."""
-    band_pixels, curve = _band_pixels(window), curve_of(settings.kernel)
+    band_pixels, curve = _band_pixels(window, planes), curve_of(settings.kernel)
     if settings.variant == "fhms":
         return blur(planes, window, curve, settings.max_iterations, band_pixels // 8 + 1, team)
     sweeper = _Sweeper(planes, window, curve, settings.max_iterations)
     if settings.variant == "cmms":
         # Pixels do not feel each other move, so a band can finish while it is in the cache.
         lines = bands(planes.layout, min(_CACHED_PIXELS, max(band_pixels // 4, 1)), team.threads)
-        team.map(sweeper.finish_alone, lines)
+        team.map(partial(sweeper.finish_alone, band_pixels, team), lines)
     else:
         sweeper.finish_together(bands(planes.layout, band_pixels, team.threads), team)
     return Planes(sweeper.latest, planes.layout)
@@ -83,7 +84,8 @@ def next_step(
     planes: Planes, moving: Moving, window: Window, settings: Smoothing, team: Team
 ) -> tuple[Planes, Moving]:
     """Take one more sweep of cms."""
-    sweeper, size = _Sweeper(planes, window, curve_of(settings.kernel), 1), _band_pixels(window)
+    sweeper = _Sweeper(planes, window, curve_of(settings.kernel), 1)
+    size = _band_pixels(window, planes)
 
     def step(start: int) -> _Band:
         homes, offsets = (rows[..., start : start + size] for rows in moving)
@@ -101,8 +103,9 @@ def _moving(done: "list[_Band]") -> Moving:
     return Moving(np.concatenate(homes), np.concatenate(offsets, axis=1))
 
 
-def _band_pixels(window: Window) -> int:
-    return min(max(_COMPARISONS_PER_BAND // window.pixels(), 1), _MOST_BAND_PIXELS)
+def _band_pixels(window: Window, planes: Planes) -> int:
+    comparisons = for_channels(_COMPARISONS_PER_BAND, len(planes.layout.channel_offsets()))
+    return min(max(comparisons // window.pixels(), 1), _MOST_BAND_PIXELS)
 
 
 @dataclass
@@ -126,8 +129,13 @@ class _Sweeper:
         self._stencil = stencil_of(window, planes.layout)
         self._later_sweeps = sweeps - 1
 
-    def finish_alone(self, lines: tuple[int, int]) -> None:
-        self.step(self.begin(lines), self.latest, self._later_sweeps)
+    def finish_alone(self, steps_at_once: int, team: Team, lines: tuple[int, int]) -> None:
+        band, left = self.begin(lines), self._later_sweeps
+        while left and band.moving:
+            team.check()
+            sweeps = min(max(steps_at_once // band.moving, 1), left)
+            self.step(band, self.latest, sweeps)
+            left -= sweeps
 
     def finish_together(self, lines: list[tuple[int, int]], team: Team) -> None:
         live = team.map(self.begin, lines)
