@@ -1,11 +1,15 @@
 import re
 from pathlib import Path
 
+import napari
+
 PAGE = Path(__file__).parents[2] / "docs" / "sessions.md"
 
 
-def test_the_examples_run_and_their_assertions_hold(viewer, monkeypatch):
-    monkeypatch.setattr("napari.Viewer", lambda: viewer)
-    examples = re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
-    exec("\n".join(examples), names := {})
+def test_the_scripted_session_runs_and_its_assertions_hold(viewer, monkeypatch):
+    monkeypatch.setattr(napari, "Viewer", lambda: viewer)
+    blocks = re.findall(r"^```python\n(.*?)^```", PAGE.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    names = {}
+    for block in blocks:
+        exec(block, names)
     assert len(names["table"]) > 0
