@@ -81,6 +81,24 @@ def test_noise_alone_is_one_region(shape):
     assert palette(noise, "YXC"[: len(shape)]).labels.max() == 1
 
 
+@pytest.mark.parametrize("color", [(128, 128, 128), (200, 60, 40), (30, 30, 30)])
+@pytest.mark.parametrize("noise", [2, 5, 20])
+def test_a_flat_color_is_not_split_along_its_noise(color, noise):
+    picture = np.random.default_rng(0).normal(color, noise, (200, 200, 3)).clip(0, 255)
+    assert palette(picture.astype(np.uint8), "YXC").labels.max() == 1
+
+
+def test_a_patch_on_a_noisy_color_is_kept():
+    picture = np.random.default_rng(0).normal(128, 5, (200, 200, 3))
+    picture[50:80, 50:80] += 60
+    assert same_partition(palette(picture.astype(np.uint8), "YXC").labels, picture[..., 0] > 158)
+
+
+def test_fine_colored_stripes_are_not_noise():
+    picture = np.resize(np.uint8([(200, 0, 0), (0, 0, 200)]), (60, 60, 3))
+    assert palette(picture, "YXC").labels.max() == 60
+
+
 def test_detail_and_radius_set_the_number_of_classes():
     coarse, fine, many = (palette(PHOTO, detail=d) for d in ("coarse", "fine", "quantize"))
     assert len(coarse.centers) < len(fine.centers) < len(many.centers)

@@ -118,3 +118,15 @@ def test_noise_with_more_pairs_than_the_tally_remembers():
     scores = ms.metrics.compare(labels, reference, measures=("pri", "vi"))
     assert scores["vi"] == pytest.approx(variation_of_information(labels, reference).sum())
     assert scores["pri"] == pytest.approx(rand_score(labels.ravel(), reference.ravel()), abs=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(3, 4), (2, 3, 4), (2, 2, 2)])
+def test_a_nested_list_is_one_reference_and_a_list_of_them_is_several(shape):
+    labels, one, other = np.random.default_rng(0).integers(0, 3, (3, *shape))
+    compare = ms.metrics.compare
+    assert compare(labels.tolist(), one.tolist()) == compare(labels, one)
+    assert compare(labels, [one.tolist(), other.tolist()]) == compare(labels, [one, other])
+
+
+def test_prepared_references_take_a_nested_list_of_rows():
+    assert ms.metrics.References([[1, 1], [2, 2]]).compare([[5, 5], [7, 7]])["vi"] == 0

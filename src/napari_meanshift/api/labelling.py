@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,10 @@ from napari_meanshift.model.partition import Partition, Piece, Runs
 from napari_meanshift.model.record import FrameRecord
 from napari_meanshift.model.settings import FOLLOW_CELLS, Settings
 from napari_meanshift.model.tiling import Box, Tiling
-from napari_meanshift.tracking.cells import CellLinker
 from napari_meanshift.tracking.linker import RegionLinker
+
+if TYPE_CHECKING:
+    from napari_meanshift.tracking.cells import CellLinker
 
 
 class Linked(NamedTuple):
@@ -29,10 +31,12 @@ class Linked(NamedTuple):
     record: FrameRecord
 
 
-def _linker_for(image: Image, method: Settings) -> CellLinker | RegionLinker:
+def _linker_for(image: Image, method: Settings) -> "CellLinker | RegionLinker":
     grid = image.shape_of(SPATIAL), image.voxel_shape
     if not isinstance(method, FOLLOW_CELLS):
         return RegionLinker(*grid)
+    from napari_meanshift.tracking.cells import CellLinker
+
     reach = None if method.max_distance is None else image.in_pixels(method.max_distance)
     return CellLinker(*grid, method.max_gap, reach, method.divisions)
 
@@ -40,9 +44,9 @@ def _linker_for(image: Image, method: Settings) -> CellLinker | RegionLinker:
 def linking_stage(image: Image, method: Settings, team: Team) -> Stage:
     """Return the stage that turns each Partition into a Linked."""
 
-    def link(linker: CellLinker | RegionLinker, partition: Partition) -> Linked:
+    def link(linker: "CellLinker | RegionLinker", partition: Partition) -> Linked:
         ids, shapes = linker.link(partition, team)
-        parents = linker.parents if isinstance(linker, CellLinker) else {}
+        parents = {} if isinstance(linker, RegionLinker) else linker.parents
         record = FrameRecord(
             partition.time,
             ids[1:],

@@ -1,6 +1,7 @@
 """Where a run takes place, and on how many threads."""
 
 import math
+from functools import cache
 from numbers import Integral
 from typing import Literal, get_args
 
@@ -81,6 +82,7 @@ def _fitting(working_bytes: int) -> int:
     return max((memory_limit() - _LIBRARY_BYTES) // working_bytes, 1)
 
 
+@cache
 def keep_freed_memory() -> None:
     """Spare each frame the page faults for its scratch arrays, which can cost a third of its time.
 

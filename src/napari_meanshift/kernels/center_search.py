@@ -14,7 +14,7 @@ from napari_meanshift.kernels.color_table import (
     squared_distances,
     window_sums,
 )
-from napari_meanshift.kernels.jit import inline, kernel, routine, unsigned
+from napari_meanshift.kernels.jit import inline, lean_kernel, subroutine, unsigned
 from napari_meanshift.kernels.lanes import WIDTH, load, spread, store, total, where_at_most
 
 f32 = np.float32
@@ -32,15 +32,16 @@ _MAX_STRAY_SEARCHES = 16
 _PROPAGATED_SHARE = 0.5
 _PROPAGATED_TAKEN_NEIGHBORS = 1
 
-_FREE, _FAILED, _TAKEN = 0, 1, 2
+_FREE, _FAILED, _TAKEN, _IN_WINDOW = 0, 1, 2, 4  # the last is a flag on one of the first two
+
+_Layout = tuple[np.ndarray, int, np.ndarray]  # an image of colours, its row, and their states
 
 
-class _Search(NamedTuple):
-    """The state of each colour, with its weight unless it is taken, and scratch space."""
+class _Shifter(NamedTuple):
+    """A table whose taken colours have no weight, and scratch space for shifting over it."""
 
+    table: np.ndarray
     weights: np.ndarray
-    states: np.ndarray
-    in_window: np.ndarray
     boxes: np.ndarray
     near: np.ndarray
     gaps: np.ndarray
@@ -56,7 +57,6 @@ class Windows(NamedTuple):
     radii: np.ndarray
 
 
-@kernel
 def find_centers(
     picture: Picture,
     starts: Windows,
@@ -67,27 +67,27 @@ def find_centers(
     means: np.ndarray,
 ) -> tuple[int, int]:
     """Fill `windows` and their classes' `means`; return their number and the steps they took."""
-    table, count = picture.table, len(picture.weights)
-    search = _Search(
-        picture.weights.copy(),
-        np.zeros(count, np.uint8),
-        np.zeros(count, np.uint8),
-        bounding_boxes(table, picture.weights),
-        np.empty(count, np.uint32),
-        np.empty(count, f32),
-        np.empty(len(table) * WIDTH, f32),
-        np.empty(count, np.uint32),
-        squared_tolerance,
-    )
-    dense, steps = _find_dense(search, picture, starts, needed, windows)
+    table, (channels, count) = picture.table, picture.table.shape
+    boxes = np.zeros((2, channels, count // BLOCK + WIDTH), f32)
+    bounding_boxes(table, picture.weights, boxes)
+    (near, members), gaps = np.empty((2, count), np.uint32), np.empty(count, f32)
+    scratch = near, gaps, np.empty(channels * WIDTH, f32), members
+    shifter = _Shifter(table, picture.weights.copy(), boxes, *scratch, squared_tolerance)
+
+    probes = np.empty((len(picture.probes), 2), np.uint32)
+    probes[:, 0], probes[:, 1] = picture.probes, picture.colors.take(picture.probes)
+    layout = picture.colors, picture.row, np.zeros(count, np.uint8)
+    sample = np.empty((channels, _DENSITY_PROBES), f32)
+    dense, steps = _find_dense(shifter, layout, probes, sample, starts, needed, windows)
+
     nearest, squared = np.empty(count, np.uint16), np.empty(count, f32)
     find_nearest(table, windows.centers[:dense], nearest, squared)
     found, stray_steps = _find_strays(
-        search, table, starts, needed_by_strays, squared.copy(), windows, dense
+        shifter, starts, needed_by_strays, squared.copy(), windows, dense
     )
-    for center in range(found):
-        _copy(windows.centers[center], means[center])
-    class_means(table, picture.weights, nearest, squared, means[:dense])
+    means[:found] = windows.centers[:found]
+    totals = np.zeros((dense + 2, channels + 1))
+    class_means(table, picture.weights, nearest, squared, totals, means[:dense])
     return found, steps + stray_steps
 
 
@@ -97,15 +97,21 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
         target[i] = source[i]
 
 
-@routine
+@lean_kernel
 def _find_dense(
-    search: _Search, picture: Picture, starts: Windows, needed: float, windows: Windows
+    shifter: _Shifter,
+    layout: _Layout,
+    probes: np.ndarray,
+    sample: np.ndarray,
+    starts: Windows,
+    needed: float,
+    windows: Windows,
 ) -> tuple[int, int]:
-    """Search from the previous frame's windows, and then from dense patches."""
-    probes = np.empty((len(picture.probes), 2), np.uint32)
-    for i in range(len(probes)):
-        probes[i, 0], probes[i, 1] = picture.probes[i], picture.colors[picture.probes[i]]
+    """Search from the previous frame's windows, and then from dense patches.
 
+    Each row of `probes` is a position and its colour.
+    """
+    states, members = layout[2], shifter.members
     found = steps = tried = failures = 0
     while found < len(windows.radii) and failures < _MAX_FAILURES:
         point = windows.centers[found]
@@ -113,30 +119,30 @@ def _find_dense(
         if propagated:
             _copy(starts.centers[tried], point)
             tried += 1
-        elif not _densest_patch(search, picture, probes, point):
+        elif not _densest_patch(shifter.table, layout, probes, sample, shifter.sums, point):
             break
-        pixels, used, members = _shift(search, picture.table, point, 1.0)
+        pixels, used, count = _shift(shifter, point, np.float64(1))
         enough = needed * _PROPAGATED_SHARE if propagated else needed
         tolerated = _PROPAGATED_TAKEN_NEIGHBORS if propagated else 0
         if pixels >= enough:
-            pixels *= _clear_share(search, picture, probes, members, tolerated)
+            pixels *= _clear_share(layout, probes, members[:count], tolerated)
         if pixels >= enough:
-            _take(search, members)
-            probes = _untaken(search, probes)
+            for i in range(count):
+                states[members[i]], shifter.weights[members[i]] = _TAKEN, 0
+            probes = probes[: _keep_untaken(states, probes)]
             windows.radii[found] = 1
             found += 1
             steps += used
         elif not propagated:
             failures += 1
-            for color in members:
-                search.states[color] = _FAILED
+            for i in range(count):
+                states[members[i]] = _FAILED
     return found, steps
 
 
-@routine
+@lean_kernel
 def _find_strays(
-    search: _Search,
-    table: np.ndarray,
+    shifter: _Shifter,
     starts: Windows,
     needed: float,
     squared: np.ndarray,
@@ -147,8 +153,9 @@ def _find_strays(
 
     A few bright cells are too sparse for a window of one radius, so it widens with distance.
     """
+    table, weights = shifter.table, shifter.weights
     steps = stray = 0
-    _keep_strays(search.weights, squared)
+    _keep_strays(weights, squared)
     for attempt in range(len(starts.radii) + _MAX_STRAY_SEARCHES):
         if found == len(windows.radii):
             break
@@ -159,17 +166,18 @@ def _find_strays(
                 continue
             _copy(starts.centers[attempt], point)
         else:
-            stray = _farthest(squared, search.weights)
+            stray = _farthest(squared, weights)
             if stray < 0:
                 break
             for channel in range(len(point)):
                 point[channel] = table[channel, stray]
             radius = np.sqrt(squared[stray]) / _STRAY_DISTANCE if found else 1.0
-        pixels, used, members = _shift(search, table, point, radius)
+        pixels, used, count = _shift(shifter, point, radius)
         accepted = pixels >= (needed if found else 1.0)
         if not propagated:
-            _take(search, members)
-            search.weights[stray] = 0
+            for i in range(count):
+                weights[shifter.members[i]] = 0
+            weights[stray] = 0
         if accepted:
             windows.radii[found] = radius
             found += 1
@@ -178,16 +186,14 @@ def _find_strays(
                 old, new = load(squared, start), squared_distances(table, start, point)
                 closer = where_at_most(old, new, old, new)
                 store(squared, start, where_at_most(new, 4 * radius * radius, 0, closer))
-            _keep_strays(search.weights, squared)
+            _keep_strays(weights, squared)
     return found, steps
 
 
-@routine
-def _shift(
-    search: _Search, table: np.ndarray, point: np.ndarray, radius: float
-) -> tuple[float, int, np.ndarray]:
-    """Move `point` to a mode; return its window's pixels, the steps taken and the colours."""
-    weights, _, _, boxes, near, gaps, sums, members, squared_tolerance = search
+@subroutine
+def _shift(shifter: _Shifter, point: np.ndarray, radius: float) -> tuple[float, int, int]:
+    """Move `point` to a mode; count its window's pixels, the steps taken and the `members`."""
+    table, weights, boxes, near, gaps, sums, members, squared_tolerance = shifter
     reach = f32(radius * radius)
     steps, squared_step = 0, np.inf
     while True:
@@ -214,77 +220,74 @@ def _shift(
         for offset in range(BLOCK if total(in_block) > 0 else 0):
             members[count] = first + offset
             count += unsigned(gaps[offset] > 0)
-    return total(pixels), steps, members[:count]
+    return total(pixels), steps, np.int64(count)
 
 
 @inline
-def _take(search: _Search, members: np.ndarray) -> None:
-    for color in members:
-        search.states[color], search.weights[color] = _TAKEN, 0
-
-
-@inline
-def _taken_neighbors(search: _Search, picture: Picture, probe: int) -> int:
+def _taken_neighbors(layout: _Layout, probe: int) -> int:
+    colors, row, states = layout
     taken = 0
     for y in range(-1, 2):
         for x in range(-1, 2):
-            taken += search.states[picture.colors[unsigned(probe + y * picture.row + x)]] == _TAKEN
+            taken += states[colors[unsigned(probe + y * row + x)]] == _TAKEN
     return taken
 
 
-@inline
-def _clear_share(
-    search: _Search, picture: Picture, probes: np.ndarray, members: np.ndarray, tolerated: int
-) -> float:
+@subroutine
+def _clear_share(layout: _Layout, probes: np.ndarray, members: np.ndarray, tolerated: int) -> float:
     """Estimate the share of a window's pixels with at most `tolerated` neighbours taken."""
-    in_window = search.in_window
+    states = layout[2]
     for color in members:
-        in_window[color] = 1
+        states[color] ^= _IN_WINDOW
     inside = clear = 0
     for i in range(len(probes)):
-        if in_window[probes[i, 1]]:
+        if states[probes[i, 1]] & _IN_WINDOW:
             inside += 1
-            clear += _taken_neighbors(search, picture, probes[i, 0]) <= tolerated
+            clear += _taken_neighbors(layout, probes[i, 0]) <= tolerated
             if inside == _COHERENCE_PROBES:
                 break
     for color in members:
-        in_window[color] = 0
+        states[color] ^= _IN_WINDOW
     return clear / max(inside, 1)
 
 
-@routine
-def _untaken(search: _Search, probes: np.ndarray) -> np.ndarray:
-    states, count = search.states, unsigned(0)
+@inline
+def _keep_untaken(states: np.ndarray, probes: np.ndarray) -> int:
+    count = unsigned(0)
     for i in range(len(probes)):
         position, color = probes[i, 0], probes[i, 1]
         probes[count, 0], probes[count, 1] = position, color
         count += unsigned(states[color] != _TAKEN)
-    return probes[:count]
+    return np.int64(count)
 
 
-@routine
+@subroutine
 def _densest_patch(
-    search: _Search, picture: Picture, probes: np.ndarray, point: np.ndarray
+    table: np.ndarray,
+    layout: _Layout,
+    probes: np.ndarray,
+    sample: np.ndarray,
+    scratch: np.ndarray,
+    point: np.ndarray,
 ) -> bool:
     """Set `point` to the mean of the clear 3x3 patch with most probes near it, if there is one."""
-    table, channels = picture.table, len(point)
-    sample = np.empty((channels, _DENSITY_PROBES), f32)
-    sample.fill(np.inf)
+    states, mean = layout[2], scratch[: len(point)]
+    for start in range(0, sample.size, WIDTH):
+        store(sample, start, spread(np.inf))
     sampled = 0
     for i in range(len(probes)):
-        if search.states[probes[i, 1]] == _FREE:
-            for channel in range(channels):
+        if states[probes[i, 1]] == _FREE:
+            for channel in range(len(point)):
                 sample[channel, sampled] = table[channel, probes[i, 1]]
             sampled += 1
             if sampled == _DENSITY_PROBES:
                 break
 
-    mean = np.empty(channels, f32)
     candidates, highest = 0, f32(0)
     for i in range(len(probes)):
-        if search.states[probes[i, 1]] != _FREE or _taken_neighbors(search, picture, probes[i, 0]):
+        if states[probes[i, 1]] != _FREE or _taken_neighbors(layout, probes[i, 0]):
             continue
-        _patch_mean(picture, probes[i, 0], mean)
+        _patch_mean(table, layout, probes[i, 0], mean)
         near = spread(0)
         for start in range(0, sampled, WIDTH):
             near += where_at_most(squared_distances(sample, start, mean), 1, 1, 0)
@@ -298,13 +301,14 @@ def _densest_patch(
 
 
 @inline
-def _patch_mean(picture: Picture, probe: int, mean: np.ndarray) -> None:
+def _patch_mean(table: np.ndarray, layout: _Layout, probe: int, mean: np.ndarray) -> None:
+    colors, row, _ = layout
     for channel in range(len(mean)):
         values, pixels = f32(0), 0
         for y in range(-1, 2):
             for x in range(-1, 2):
-                color = picture.colors[unsigned(probe + y * picture.row + x)]
-                values += picture.table[channel, color] * f32(color != 0)
+                color = colors[unsigned(probe + y * row + x)]
+                values += table[channel, color] * f32(color != 0)
                 pixels += color != 0
         mean[channel] = values / f32(pixels)
 

@@ -31,7 +31,8 @@ def cluster_colors(table: np.ndarray, weights: np.ndarray, centers: np.ndarray) 
     anywhere = np.zeros(len(weights), np.float32)
     for _ in range(_ROUNDS):
         find_nearest(table, centers, nearest, squared)
-        class_means(table, weights, nearest, anywhere, centers)
+        totals = np.zeros((len(centers) + 2, len(table) + 1))
+        class_means(table, weights, nearest, anywhere, totals, centers)
     error = pixels = 0.0
     for color in range(len(weights)):
         error += weights[color] * squared[color]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from napari_meanshift.kernels.jit import inline, kernel, routine, unsigned
+from napari_meanshift.kernels.jit import inline, kernel, lean_kernel, unsigned
 from napari_meanshift.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -55,11 +55,10 @@ def squared_distances(table: np.ndarray, start: int, point: np.ndarray) -> Lanes
     return squares
 
 
-@routine
-def bounding_boxes(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the low and the high corner of each block, as two tables of their own."""
+@lean_kernel
+def bounding_boxes(table: np.ndarray, weights: np.ndarray, boxes: np.ndarray) -> None:
+    """Fill two tables with the low and the high corner of each block."""
     channels, count = table.shape
-    boxes = np.zeros((2, channels, count // BLOCK + WIDTH), f32)
     for channel in range(channels):
         for block in range(count // BLOCK):
             low = negated_high = spread(np.inf)
@@ -70,7 +69,6 @@ def bounding_boxes(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
                 low = where_at_most(low, up, low, up)
                 negated_high = where_at_most(negated_high, down, negated_high, down)
             boxes[0, channel, block], boxes[1, channel, block] = least(low), -least(negated_high)
-    return boxes
 
 
 @inline
@@ -177,16 +175,19 @@ def find_tolerable(
         tolerable[word, 0] = 0
 
 
-@routine
+@lean_kernel
 def class_means(
     table: np.ndarray,
     weights: np.ndarray,
     nearest: np.ndarray,
     squared: np.ndarray,
+    totals: np.ndarray,
     centers: np.ndarray,
 ) -> None:
-    """Move each centre to the mean of the colours nearest to it and within one radius."""
-    totals = np.zeros((len(centers) + 2, len(table) + 1))
+    """Move each centre to the mean of the colours nearest to it and within one radius.
+
+    `totals` starts as zeros, with two more rows and one more column than `centers`.
+    """
     for color in range(len(weights)):
         weight = np.float64(weights[color] * f32(squared[color] <= 1))
         totals[nearest[color], 0] += weight

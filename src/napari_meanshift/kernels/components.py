@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_meanshift.kernels.grid import Grid, row_start
-from napari_meanshift.kernels.jit import inline, kernel, routine, unsigned
+from napari_meanshift.kernels.jit import inline, kernel, pasted, unsigned
 
 u8, u32 = np.uint8, np.uint32
 
@@ -18,7 +18,7 @@ def find_root(parents: np.ndarray, node: np.uint32) -> np.uint32:
     return node
 
 
-@routine
+@kernel
 def link_equal(classes: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
     """Set bit k where a pixel has the same class as the one `steps[k]` before it."""
     links = np.zeros(len(classes), u8)
@@ -31,7 +31,7 @@ def link_equal(classes: np.ndarray, steps: tuple[int, ...]) -> np.ndarray:
     return links
 
 
-@routine
+@kernel
 def connect(links: np.ndarray, steps: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Join linked pixels.
 
@@ -57,7 +57,7 @@ def connect(links: np.ndarray, steps: tuple[int, ...]) -> tuple[np.ndarray, np.n
     return runs, starts[: len(roots) + 1], roots
 
 
-@routine
+@pasted
 def _join_across(
     links: np.ndarray, axis: int, step: int, runs: np.ndarray, parents: np.ndarray
 ) -> None:

@@ -16,7 +16,15 @@ import numpy as np
 
 from napari_meanshift.kernels.color_table import Picture, squared_distance
 from napari_meanshift.kernels.components import connect, find_root, link_equal
-from napari_meanshift.kernels.jit import choose, inline, kernel, subroutine, unsigned
+from napari_meanshift.kernels.jit import (
+    choose,
+    inline,
+    kernel,
+    lean_kernel,
+    pasted,
+    subroutine,
+    unsigned,
+)
 
 u16, u32 = np.uint16, np.uint32
 
@@ -24,6 +32,8 @@ UNKNOWN = u16(0xFFFF)
 _QUEUED = u32(0xFFFFFFFF)
 _INFINITELY_FAR = np.uint64(0x7F800000 << 32)
 _CHUNK = 256
+
+_Palette = tuple[np.ndarray, np.ndarray, np.ndarray]  # a table, its image, and the centres
 
 
 class _Forest(NamedTuple):
@@ -36,7 +46,6 @@ class _Forest(NamedTuple):
     anchors: np.ndarray
 
 
-@kernel
 def dissolve_small_regions(
     picture: Picture,
     centers: np.ndarray,
@@ -50,20 +59,30 @@ def dissolve_small_regions(
     Row k of `centers` belongs to class k, and row 0 is infinite. UNKNOWN needs `is_cut`.
     """
     nodes, starts, parents = connect(link_equal(classes, steps), steps)
-    sizes = np.zeros(len(parents), u32)
+    sizes, small = np.zeros(len(parents), u32), np.empty(len(parents), u32)
     forest = _Forest(nodes, np.empty(len(classes), u32), parents, sizes, starts)
-    small = np.empty(len(parents), u32)
-    left = _find_small_regions(forest, classes, min_size, small)
-
-    due, by_class = np.empty(left, u32), np.empty(left, u32)
-    bounds = np.empty(len(centers) + 1, u32)
-    small_pixels = 0
-    for region in small[:left]:
-        small_pixels += sizes[region]
+    count, small_pixels = _find_small_regions(forest, classes, min_size, small)
     room = small_pixels + min_size  # gathering may overshoot by one region
-    pixels, heirs = np.empty(room, u32), np.empty(room, u32)
-    bridges = np.empty(_CHUNK * 2 * len(steps), np.uint64)
-    others = centers.copy()  # the class being peeled is moved to infinity, so that it is no heir
+    lists = (np.empty(length, u32) for length in (count, count, len(centers) + 1, room, room))
+    scratch = (*lists, np.empty(_CHUNK * 2 * len(steps), np.uint64))
+    palette = picture.table, picture.colors, centers.copy()
+    _dissolve(palette, steps, min_size, classes, is_cut, forest, small[:count], scratch)
+    return nodes, parents
+
+
+@lean_kernel
+def _dissolve(
+    palette: _Palette,
+    steps: tuple[int, ...],
+    min_size: int,
+    classes: np.ndarray,
+    is_cut: bool,
+    forest: _Forest,
+    small: np.ndarray,
+    scratch: tuple[np.ndarray, ...],
+) -> None:
+    due, by_class, bounds, pixels, heirs, bridges = scratch
+    centers, sizes, starts, left = palette[2], forest.sizes, forest.anchors, len(small)
     size = np.int64(1)  # a literal would compile the callees twice
     while size < min_size:
         left, count, next_size = _select(sizes, size, min_size, small[:left], due)
@@ -73,23 +92,21 @@ def dissolve_small_regions(
             if is_cut:
                 gathered = _spread_unknown(classes, steps, size, pixels[:gathered])
             if gathered > 0:
-                others[own, 0] = np.inf
-                batch = pixels[:gathered]
-                _peel(picture, others, steps, classes, forest, batch, heirs, bridges)
-                others[own, 0] = centers[own, 0]
+                kept, centers[own, 0] = centers[own, 0], np.inf  # so that it is no heir
+                _peel(palette, steps, classes, forest, pixels[:gathered], heirs, bridges)
+                centers[own, 0] = kept
         size = size + 1 if count else next_size
-    return nodes, parents
 
 
-@subroutine
+@lean_kernel
 def _find_small_regions(
     forest: _Forest, classes: np.ndarray, min_size: int, small: np.ndarray
-) -> int:
-    """Fill in the sizes and the rings; list the small regions in `small`, and count them."""
+) -> tuple[int, int]:
+    """Fill in sizes and rings; list the `small` regions, and count them and their pixels."""
     _, next_pixel, parents, sizes, starts = forest
     for run in range(len(parents)):
         sizes[parents[run]] += starts[run + 1] - starts[run]
-    runs = count = unsigned(0)
+    runs = count = pixels = unsigned(0)
     for run in range(len(parents)):
         small[runs] = run
         own = classes[starts[run]]
@@ -102,7 +119,8 @@ def _find_small_regions(
         _splice(next_pixel, starts[run], starts[parents[run]])
         small[count] = run
         count += unsigned(parents[run] == run)
-    return np.int64(count)
+        pixels += unsigned(sizes[run])
+    return np.int64(count), np.int64(pixels)
 
 
 @subroutine
@@ -170,10 +188,9 @@ def _spread_unknown(
     return np.int64(count)
 
 
-@subroutine
+@pasted
 def _peel(
-    picture: Picture,
-    centers: np.ndarray,
+    palette: _Palette,
     steps: tuple[int, ...],
     classes: np.ndarray,
     forest: _Forest,
@@ -186,7 +203,7 @@ def _peel(
     done, queued = 0, len(pixels)
     while done < queued:
         contour = pixels[done:queued]
-        _choose_heirs(picture, centers, steps, classes, contour, heirs)
+        _choose_heirs(palette, steps, classes, contour, heirs)
         count = unsigned(0)
         for i in range(len(contour)):  # the pixels with an heir go to the front
             heir = heirs[i]
@@ -209,8 +226,7 @@ def _peel(
 
 @subroutine
 def _choose_heirs(
-    picture: Picture,
-    centers: np.ndarray,
+    palette: _Palette,
     steps: tuple[int, ...],
     classes: np.ndarray,
     pixels: np.ndarray,
@@ -218,30 +234,30 @@ def _choose_heirs(
 ) -> None:
     """Find the neighbour whose class is closest to each pixel in colour, or 0 if there is none."""
     # A constant channel count unrolls the innermost loop, which halves the cost.
-    if len(picture.table) == 3:
-        _choose_among(picture, centers, steps, classes, pixels, heirs, np.int64(3))
-    elif len(picture.table) == 1:
-        _choose_among(picture, centers, steps, classes, pixels, heirs, np.int64(1))
+    if len(palette[0]) == 3:
+        _choose_among(palette, steps, classes, pixels, heirs, np.int64(3))
+    elif len(palette[0]) == 1:
+        _choose_among(palette, steps, classes, pixels, heirs, np.int64(1))
     else:
-        _choose_among(picture, centers, steps, classes, pixels, heirs, len(picture.table))
+        _choose_among(palette, steps, classes, pixels, heirs, len(palette[0]))
 
 
 @inline
 def _choose_among(
-    picture: Picture,
-    centers: np.ndarray,
+    palette: _Palette,
     steps: tuple[int, ...],
     classes: np.ndarray,
     pixels: np.ndarray,
     heirs: np.ndarray,
     channels: int,
 ) -> None:
+    table, colors, centers = palette
     for i in range(len(pixels)):
-        best, heir, color = _INFINITELY_FAR, unsigned(0), picture.colors[pixels[i]]
+        best, heir, color = _INFINITELY_FAR, unsigned(0), colors[pixels[i]]
         for step in steps:
             for neighbor in (unsigned(pixels[i] - step), unsigned(pixels[i] + step)):
                 other = classes[neighbor]
-                squared = squared_distance(picture.table, color, centers, other, channels)
+                squared = squared_distance(table, color, centers, other, channels)
                 # Positive floats sort as their bits do, and the class below them breaks ties.
                 bits = unsigned(np.float32(squared).view(u32))
                 choice = bits << unsigned(32) | unsigned(other)

@@ -38,14 +38,31 @@ def _digest(source: Path) -> str:
     return hashlib.sha256(f"{parts}{numba.config.BOUNDSCHECK}".encode()).hexdigest()[:12]
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and cache it on disk."""
+def _cached(function: Function, **options: Any) -> Function:
     # Numba's cache sees no change to a callee in another file, but it is keyed by this name.
     function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)))}"
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
     return cast("Function", compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk."""
+    return _cached(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """Compile a kernel that counts no references, so its caller allocates all that it needs."""
+    return _cached(function, _nrt=False)
+
+
+def pasted(function: Function) -> Function:
+    """Paste a part of a lean kernel into the one place that calls it.
+
+    Numba otherwise optimises it, and makes machine code, again for each caller above it.
+    """
+    return cast("Function", numba.njit(**_OPTIONS, inline="always")(function))
 
 
 def routine(function: Function) -> Function:

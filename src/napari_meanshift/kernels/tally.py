@@ -9,6 +9,7 @@ from napari_meanshift.kernels.jit import kernel, unsigned
 u32 = np.uint32
 _BLOCK = 4096
 _SLOT_BITS = 16
+_LARGE = 1e250
 
 
 @kernel
@@ -48,6 +49,34 @@ def tally_pairs(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def merge_tallies(rows: np.ndarray, first_end: int, second_end: int, pairs: np.ndarray) -> int:
+    """Sum the `rows` of each pair into `pairs`, in order of the second label, and count those."""
+    ends = np.zeros(second_end + 1, u32)
+    for row in range(len(rows)):
+        ends[rows[row, 1] + u32(1)] += u32(1)
+    for second in range(second_end):
+        ends[second + 1] += ends[second]
+    for row in range(len(rows)):
+        place = ends[rows[row, 1]]
+        pairs[place, 0], pairs[place, 2] = rows[row, 0], rows[row, 2]
+        ends[rows[row, 1]] = place + u32(1)
+
+    latest = np.zeros(first_end, u32)  # just past the last pair that each first label was in
+    found = start = u32(0)
+    for second in range(second_end):
+        begun = found
+        for row in range(start, ends[second]):
+            first, pixels = pairs[row, 0], pairs[row, 2]
+            if latest[first] > begun:
+                pairs[latest[first] - u32(1), 2] += pixels
+            else:
+                pairs[found, 0], pairs[found, 1], pairs[found, 2] = first, second, pixels
+                found = latest[first] = u32(found + u32(1))
+        start = ends[second]
+    return int(found)
+
+
+@kernel
 def summarize_pairs(
     pairs: np.ndarray, first_sizes: np.ndarray, second_sizes: np.ndarray, best_ious: np.ndarray
 ) -> tuple[float, float, float]:
@@ -60,12 +89,16 @@ def summarize_pairs(
         first_sizes[pairs[pair, 0]] += pairs[pair, 2]
         second_sizes[pairs[pair, 1]] += pairs[pair, 2]
     squares = bits = in_first = in_second = 0.0
+    product = 1.0  # of the ratios of lone pixels, which share one logarithm
     for pair in range(len(pairs)):
         second, n = pairs[pair, 1], float(pairs[pair, 2])
         a, b = first_sizes[pairs[pair, 0]], second_sizes[second]
         squares += n * n
-        bits += n * math.log2(a * b / (n * n))
+        if n > 1:
+            bits += n * math.log2(a * b / (n * n))
+        elif (product := product * (a * b)) > _LARGE:
+            bits, product = bits + math.log2(product), 1.0
         in_first += n * n / a
         in_second += n * n / b
         best_ious[second] = max(best_ious[second], n / (a + b - n))
-    return squares, bits, max(in_first, in_second)
+    return squares, bits + math.log2(product), max(in_first, in_second)

@@ -1,15 +1,11 @@
 """Which stages carry out which settings."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
-from napari_meanshift.methods.given_labels import given_label_stages
-from napari_meanshift.methods.objects.method import objects_stages
-from napari_meanshift.methods.palette.method import palette_stages
-from napari_meanshift.methods.palette.tiled_regions import palette_obstacle
-from napari_meanshift.methods.regions.method import regions_obstacle, regions_stages
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Objects, Palette, Regions, Settings, Tracking
 from napari_meanshift.model.tiling import is_large
@@ -26,11 +22,24 @@ class Method(NamedTuple):
     obstacle: Callable[[Any], str | None] = lambda _: None
 
 
+def _late(name: str) -> Callable[..., Any]:
+    """Stand in for a function, so that a run imports only its own method."""
+    return lambda *given: resolve_name(f"napari_meanshift.methods.{name}")(*given)
+
+
 _METHODS: dict[type[Settings], Method] = {
-    Palette: Method(palette_stages, True, palette_obstacle),
-    Regions: Method(regions_stages, False, regions_obstacle),
-    Objects: Method(objects_stages, False),
-    Tracking: Method(given_label_stages, False, lambda _: "tracking compares whole frames."),
+    Palette: Method(
+        _late("palette.method:palette_stages"),
+        True,
+        _late("palette.tiled_regions:palette_obstacle"),
+    ),
+    Regions: Method(
+        _late("regions.method:regions_stages"), False, _late("regions.method:regions_obstacle")
+    ),
+    Objects: Method(_late("objects.method:objects_stages"), False),
+    Tracking: Method(
+        _late("given_labels:given_label_stages"), False, lambda _: "tracking compares whole frames."
+    ),
 }
 
 

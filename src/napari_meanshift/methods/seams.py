@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy  # which loads its parts on first use
 
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.runs import paint_runs
@@ -63,8 +63,10 @@ class Seams(NamedTuple):
         pairs = np.concatenate(list(team.spread(partial(self._pairs, offsets), tiles)))
         if classes is not None:
             pairs = pairs[np.equal(*classes[pairs.T])]
-        joins = sparse.coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (offsets[-1],) * 2)
-        count, regions = sparse.csgraph.connected_components(joins, directed=False)
+        joins = scipy.sparse.coo_array(
+            (np.ones(len(pairs), bool), tuple(pairs.T)), (offsets[-1],) * 2
+        )
+        count, regions = scipy.sparse.csgraph.connected_components(joins, directed=False)
         earliest = np.full(count, np.iinfo(np.int64).max)
         np.minimum.at(earliest, regions, np.concatenate(firsts))
         ranks = np.empty(count, np.uint32)

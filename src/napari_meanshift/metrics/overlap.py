@@ -4,8 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_meanshift.kernels.runs import overlaps
-from napari_meanshift.kernels.tally import summarize_pairs, tally_pairs
+from napari_meanshift.kernels.tally import merge_tallies, summarize_pairs, tally_pairs
 from napari_meanshift.metrics.inputs import Encoded, encode, label_image, mask_of
 
 
@@ -56,11 +55,10 @@ class Overlap:
     @classmethod
     def of_encoded(cls, labels: Encoded, reference: Encoded) -> Self:
         """Count over two encodings of the same pixels."""
-        regions, segments, pixels = tally_pairs(labels.numbers, reference.numbers).T
-        # Laid end to end, the tallies are runs, whose overlaps list each pair once.
-        ends = np.cumsum(pixels, dtype=np.uint32)
-        pairs = overlaps(ends, regions.copy(), labels.end, ends, segments.copy(), reference.end)
-        return cls(pairs, (labels.end, reference.end))
+        rows = tally_pairs(labels.numbers, reference.numbers)
+        pairs = np.empty_like(rows)
+        count = merge_tallies(rows, labels.end, reference.end, pairs)
+        return cls(pairs[:count], (labels.end, reference.end))
 
     @classmethod
     def of_table(cls, table: np.ndarray) -> Self:

@@ -9,6 +9,7 @@ import numpy as np
 from napari_meanshift.metrics.boundaries import Boundary
 from napari_meanshift.metrics.inputs import Spacing, encode, label_image, mask_of, pixel_sides
 from napari_meanshift.metrics.overlap import Overlap
+from napari_meanshift.model.sources import pixels_of
 
 MEASURES = ("pri", "vi", "gce", "bde", "covering")
 _FROM_OVERLAP = {
@@ -33,6 +34,8 @@ class References:
         given = references if isinstance(references, list | tuple) else [references]
         if not given:
             raise ValueError("There is no reference. Pass a label image, or a list of them.")
+        if _axes_of(given[0]) == 1:  # the rows of one image
+            given = [references]
         self._shape = label_image(given[0], "the reference").shape
         self._images = [label_image(each, "a reference", self._shape) for each in given]
         self._valid = mask_of(mask, self._shape)
@@ -106,4 +109,15 @@ def compare(
     {'pri': 0.5, 'vi': 1.189, 'gce': 0.25, 'bde': 0.5, 'covering': 0.625}
 
     """
+    labels = label_image(labels, "the labels")
+    if (
+        isinstance(references, list | tuple)
+        and references
+        and _axes_of(references[0]) < labels.ndim
+    ):
+        references = [references]
     return References(references, mask=mask, spacing=spacing).compare(labels, measures)
+
+
+def _axes_of(source: Any) -> int:
+    return len(pixels_of(source).shape)

@@ -36,6 +36,7 @@ class Counted(NamedTuple):
 class _WholeSurvey(NamedTuple):
     frame: Frame
     grid: Grid
+    places: np.ndarray
 
     def distinct(self, quantize: Quantize) -> DistinctColors:
         return quantize(self.frame, self.grid)
@@ -47,8 +48,8 @@ class _WholeSurvey(NamedTuple):
 def count_colors(frame: Frame, grid: Grid, settings: Palette) -> Counted:
     """Count a whole frame that has valid pixels."""
     needed, min_size, sample = plan_search(frame, settings)
-    distinct, space, _ = feature_table(frame, _WholeSurvey(frame, grid), settings)
     probes = grid.positions(sample).astype(np.uint32)
+    distinct, space, _ = feature_table(frame, _WholeSurvey(frame, grid, probes), settings)
     picture = Picture(distinct.table, distinct.weights, distinct.colors, grid.row, probes)
     return Counted(frame.time, frame.white, picture, space, needed, min_size)
 

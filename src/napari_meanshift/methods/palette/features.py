@@ -24,6 +24,8 @@ from napari_meanshift.model.settings import Palette
 _RADIUS_PER_DEVIATION = {"coarse": 0.4, "fine": 0.3, "quantize": 0.2}
 _LEAST_LUV_RADIUS = 2.0  # about one just-noticeable difference
 _LUV_RANGE = 256.0
+_NOISE_PROBES = 512
+_ALONG_ROW = np.array([[-1], [0], [1]])
 _SQUARED_LUV_TOLERANCE = 0.1
 _SQUARED_TOLERANCE = 0.01  # in radii; levels lie up to half a radius apart
 _MOST_RADII_PER_RANGE = 32
@@ -71,6 +73,10 @@ class Coding(NamedTuple):
 class Survey(Protocol):
     """Looks at all pixels of a frame, whether it is whole or in tiles."""
 
+    @property
+    def places(self) -> np.ndarray:
+        """Where the probes lie in the image of colours."""
+
     def distinct(self, quantize: Quantize) -> DistinctColors:
         """Count the colours. Their image need only cover the probes and what touches them."""
 
@@ -88,19 +94,27 @@ def feature_table(
     else:
         quantize = partial(distinct_rgb, bits=settings.bits)
         distinct = survey.distinct(quantize)
-        space = _color_space(distinct.table, distinct.weights, settings)
+        space = _color_space(distinct, survey.places, settings)
         coding = Coding(quantize, space.origin, 1 / space.radius)
     return coding.place(distinct), space, coding
 
 
-def _color_space(luv: np.ndarray, weights: np.ndarray, settings: Palette) -> Space:
-    given = settings.radius
+def _color_space(distinct: DistinctColors, probes: np.ndarray, settings: Palette) -> Space:
+    luv, weights, given = distinct.table, distinct.weights, settings.radius
     if given is None:
-        deviation = math.sqrt(total_variance(luv, weights))
-        given = max(_RADIUS_PER_DEVIATION[settings.detail] * deviation, _LEAST_LUV_RADIUS)
+        by_rule = _RADIUS_PER_DEVIATION[settings.detail] * math.sqrt(total_variance(luv, weights))
+        given = max(by_rule, _noise_gap(distinct, probes[:_NOISE_PROBES]), _LEAST_LUV_RADIUS)
     radius = _representable(per_channel(given, 3, "radius"), _LUV_RANGE)
     lightness = float((luv[0] * weights).sum() / weights.sum())
     return Space(np.zeros(3), radius, _SQUARED_LUV_TOLERANCE / radius[0] ** 2, lightness=lightness)
+
+
+def _noise_gap(distinct: DistinctColors, probes: np.ndarray) -> float:
+    """Give the median distance between pixels one or two apart. A pattern has one of them small."""
+    colors = distinct.colors.take(probes + _ALONG_ROW)
+    luv = distinct.table.take(colors.compress(colors.all(axis=0), axis=1), axis=1)
+    squares = np.sort(np.square(luv[:, 1:] - luv[:, :1]).sum(axis=0))
+    return math.sqrt(squares[:, (squares.shape[1] - 1) // 2].min()) if squares.size else 0.0
 
 
 def _measurement_space(

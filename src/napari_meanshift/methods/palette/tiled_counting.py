@@ -45,8 +45,9 @@ def count_in_tiles(
 ) -> tuple[Counted, Coding, np.ndarray]:
     """Count a frame that has valid pixels. Also return the flat positions of its probes."""
     needed, min_size, probes = plan_search(mosaic, settings)
-    distinct, space, coding = feature_table(mosaic, _TiledSurvey(mosaic, probes, team), settings)
     middles = np.arange(_PATCH // 2, _PATCH * len(probes), _PATCH, dtype=np.uint32)
+    survey = _TiledSurvey(mosaic, probes, middles, team)
+    distinct, space, coding = feature_table(mosaic, survey, settings)
     picture = Picture(distinct.table, distinct.weights, distinct.colors, _SIDE, middles)
     return Counted(mosaic.time, mosaic.white, picture, space, needed, min_size), coding, probes
 
@@ -54,6 +55,7 @@ def count_in_tiles(
 class _TiledSurvey(NamedTuple):
     mosaic: Mosaic
     probes: np.ndarray
+    places: np.ndarray
     team: Team
 
     def collect(self, pick: Callable[[Frame], np.ndarray]) -> np.ndarray:
