@@ -7,6 +7,7 @@ import argparse
 import time
 from collections.abc import Iterator
 from functools import partial
+from unittest.mock import patch
 
 import imageio.v3 as iio
 import numpy as np
@@ -18,12 +19,15 @@ import napari_meanshift as ms
 from cell_baseline import link, threshold_and_split
 from cell_scores import outline_score, references, tracking_scores
 from common import best_seconds, data_files, print_machine, print_table, read_stack
+from napari_meanshift.model import tiling
 
 Row = tuple[object, ...]
 
 GOWT1, SIM, HELA = (f"ctc/Fluo-{name}/01" for name in ("N2DH-GOWT1", "N2DH-SIM+", "N2DL-HeLa"))
 PHASE = "ctc/PhC-C2DH-U373/02"
 TIMED_FRAMES = 4
+VOLUMES = ("cells3d_nuclei", "ZYX", 1.12), ("Fluo-N3DH-CHO_02_img", "TZYX", 5)
+SMALL_TILE = 1 << 16
 
 
 def run(stack: np.ndarray) -> ms.Segmentation:
@@ -106,7 +110,7 @@ def image_rows() -> Iterator[Row]:
 
 def volume_rows() -> Iterator[Row]:
     """Report what is found in volumes that have no reference."""
-    for name, axes, depth in (("cells3d_nuclei", "ZYX", 1.12), ("Fluo-N3DH-CHO_02_img", "TZYX", 5)):
+    for name, axes, depth in VOLUMES:
         data = tifffile.imread(data_files(f"stacks/{name}.tif")[0])
         spacing = {"Z": depth, "Y": 1, "X": 1}
         work = partial(ms.segment, data, ms.Objects(), axes=axes, spacing=spacing, workers=1)
@@ -115,6 +119,21 @@ def volume_rows() -> Iterator[Row]:
         found = f"{counts.min()} to {counts.max()}" if len(counts) > 1 else counts.max()
         seconds = best_seconds(work, repeats=1)[0] / len(counts)
         yield name, data.shape, result.settings.diameter, found, f"{1e3 * seconds:.0f}"
+
+
+def tile_rows() -> Iterator[Row]:
+    """Repeat runs in small tiles, with the diameter and polarity that whole frames gave."""
+    images = [(name, ms.Image(stack, "TYX")) for name, stack, _ in sequences()]
+    for name, axes, depth in VOLUMES:
+        data = tifffile.imread(data_files(f"stacks/{name}.tif")[0])
+        images.append((name, ms.Image(data, axes, spacing={"Z": depth, "Y": 1, "X": 1})))
+    for name, image in images:
+        used = ms.segment(image, ms.Objects()).settings
+        settings = ms.Objects(diameter=used.diameter, polarity=used.polarity)
+        whole = ms.segment(image, settings).labels
+        with patch.multiple(tiling, WHOLE_PIXELS=SMALL_TILE, TILE_PIXELS=SMALL_TILE):
+            tiled, tiles = ms.segment(image, settings).labels, tiling.Tiling.of(image).tiles
+        yield name, len(tiles), f"{np.count_nonzero(whole):,}", np.count_nonzero(tiled != whole)
 
 
 def linking_rows() -> Iterator[Row]:
@@ -144,4 +163,5 @@ if __name__ == "__main__":
     print_table(("Sequence", "Diameter (true)", *scored, *timed), rows)
     print_table(("Images", "Count", "Objects: F1", "Baseline with Otsu"), image_rows())
     print_table(("Volume", "Shape", "Diameter", "Objects a frame", "ms a frame"), volume_rows())
+    print_table(("Data", "Tiles a frame", "Labelled pixels", "Pixels that differ"), tile_rows())
     print_table(("Objects a frame", "Tracks", "ms a frame"), linking_rows())

@@ -62,6 +62,14 @@ def test_tiles_of_several_frames_are_shared_out(client, cells, tmp_path, tiles_o
     assert set(client.run(os.getpid).values()) <= {int(p.stem) for p in tmp_path.glob("*.pid")}
 
 
+def test_objects_in_tiles_remember_the_last_frame_across_workers(client, cells, tmp_path, tiles_of):
+    expected = ms.segment(cells[:4], ms.Objects(), axes="TYX").labels
+    tiles_of(1 << 14)
+    result = ms.segment(cells[:4], ms.Objects(), axes="TYX", out=tmp_path / "a.ome.zarr")
+    assert expected.any()
+    assert np.array_equal(result.labels, expected)
+
+
 @pytest.mark.parametrize("persist", [False, True])
 def test_a_dask_array_may_already_lie_on_the_cluster(client, cells, tmp_path, persist):
     lazy = da.from_array(cells, (5, 64, 64))

@@ -8,8 +8,9 @@ from napari_meanshift.kernels.grid import Grid
 from napari_meanshift.kernels.holes import fill_holes
 from napari_meanshift.kernels.margins import Outlines, outline_margins
 from napari_meanshift.kernels.modes import climb, passes
-from napari_meanshift.kernels.moments import ellipsoids, misfits, region_moments
+from napari_meanshift.kernels.moments import ellipsoids, misfits, moved, region_moments
 from napari_meanshift.kernels.neighborhood import GREATEST, LEAST, SUM, combine_neighbors
+from napari_meanshift.kernels.quantiles import group_quantiles
 from napari_meanshift.kernels.resample import enlarge, enlarge_labels
 from napari_meanshift.kernels.spectrum import threshold_shapes
 from napari_meanshift.methods.lattice import Lattice
@@ -55,6 +56,32 @@ def test_enlarged_labels_lie_where_the_margin_is_positive(shape, rng):
     own_block = labels[tuple(i // f for i, f in zip(np.indices(shape), FACTORS, strict=True))]
     inside = valid & (reference.enlarge(margins, FACTORS, shape) > 0)
     np.testing.assert_array_equal(found, own_block * inside)
+
+    origin = tuple(side // 2 for side in shape)
+    part = found[tuple(slice(start, None) for start in origin)]
+    ends, regions = enlarge_labels(labels, margins, FACTORS, part.shape, part.ravel() > 0, origin)
+    np.testing.assert_array_equal(
+        np.repeat(regions, np.diff(ends.astype(int), prepend=0)), part.ravel()
+    )
+
+
+def test_groups_of_any_size_have_their_quantiles(rng):
+    groups = rng.permutation(np.repeat(np.arange(14, dtype=np.int32), np.arange(14)))
+    values, shares = (
+        np.sort(rng.normal(size=len(groups))).astype(np.float32),
+        np.array([0.3, 0.5, 0.8]),
+    )
+    found = group_quantiles(groups, values, 14, shares)
+    assert not found[0].any()
+    for group in range(1, 14):
+        expected = np.quantile(values[groups == group], shares, method="nearest")
+        np.testing.assert_array_equal(found[group], expected)
+
+
+def test_moments_move_with_their_regions(rng):
+    labels = rng.integers(0, 4, (5, 6, 13), np.int32)
+    expected, _ = region_moments(np.pad(labels, ((2, 0), (7, 0), (30, 0))), 4)
+    np.testing.assert_allclose(moved(region_moments(labels, 4)[0], (2, 7, 30)), expected)
 
 
 @shapes

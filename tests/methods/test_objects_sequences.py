@@ -6,6 +6,7 @@ import pytest
 import napari_meanshift as ms
 from napari_meanshift.api.labelling import linking_stage
 from napari_meanshift.execution.team import Team
+from napari_meanshift.methods.objects import splitting
 from napari_meanshift.methods.objects.method import objects_stages
 from napari_meanshift.model.frames import FrameSource
 from napari_meanshift.samples import simulate_cells
@@ -46,7 +47,9 @@ def test_a_colony_is_followed_through_its_divisions():
     assert result.lineage == {ours[child]: ours[mother] for child, mother in movie.parents.items()}
 
 
-def test_cells_that_press_together_stay_two():
+@pytest.mark.parametrize("few", [0, 32])
+def test_cells_that_press_together_stay_two(few, monkeypatch):
+    monkeypatch.setattr(splitting, "_FEW_CENTERS", few)
     gaps = [30, 24, 18, 13, 10, 10, 13, 18, 24, 30]
     stack, truth = film([[(40, 100 - gap / 2), (40, 100 + gap / 2)] for gap in gaps])
     assert count(ms.segment(stack[4], ms.Objects()).labels) == 4

@@ -1,9 +1,13 @@
+from contextlib import suppress
+
+import dask.array as da
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import napari_meanshift as ms
-from napari_meanshift.methods.objects import tiled_cells, views
+from napari_meanshift.execution.team import Team
+from napari_meanshift.methods.objects import tiled_cells, tiled_relief, views
 from napari_meanshift.methods.registry import works_in_tiles
 from napari_meanshift.samples import simulate_cells
 from scenes import Field, count, draw, expose, matches
@@ -120,3 +124,35 @@ def test_windows_find_a_few_cells_on_a_wide_slide(radius, sign, rest, tiles_of, 
     result = ms.segment(expose(light, blur=radius / 14), ms.Objects(), mask=mask)
     assert result.settings.diameter == pytest.approx(2 * radius, rel=0.15)
     assert matches(result.labels, truth).min() > 0.7
+
+
+def test_a_run_into_a_store_resumes_after_every_step(tiles_of, monkeypatch, tmp_path):
+    pairs = [[(30, 28), (30, 52)], [], [(30, 35), (30, 45)]]
+    stack = np.stack([np.pad(expose(20 * (draw((60, 80), own, 11) > 0)), 3) for own in pairs])
+    settings, store = ms.Objects(diameter=22), tmp_path / "cells.ome.zarr"
+    tiles_of(1 << 12)
+    monkeypatch.setattr(views, "_LEAST_WINDOW", 1 << 12)
+    expected, spread, done = ms.segment(stack, settings, axes="TYX").labels, Team.spread, []
+
+    def stopping(team, work, tiles, shelf=None, name=""):
+        step = shelf and shelf.place, name
+        if name and step not in done:
+            done.append(step)
+            raise InterruptedError
+        return spread(team, work, tiles, shelf, name)
+
+    monkeypatch.setattr(Team, "spread", stopping)
+    result = None
+    while result is None:
+        with suppress(InterruptedError):
+            result = ms.segment(da.from_array(stack, 25), settings, axes="TYX", out=store)
+    assert {"unpadded", "heights", "carried", "outlines"} < {name for _, name in done}
+    np.testing.assert_array_equal(result.labels[:], expected)
+    assert count(expected[-1]) == 2
+
+
+def test_a_diameter_whose_blocks_would_not_fit_is_refused(tiles_of, monkeypatch):
+    tiles_of(1 << 10)
+    monkeypatch.setattr(tiled_relief, "_LARGEST_BLOCK", 1 << 10)
+    with pytest.raises(ValueError, match=r"diameter of 12,000 pixels.*Check its unit"):
+        ms.segment(np.ones((70, 90)), ms.Objects(diameter=12_000, polarity="dark"))

@@ -2,9 +2,20 @@
 
 import numpy as np
 
-from napari_meanshift.kernels.jit import kernel, unsigned
+from napari_meanshift.kernels.jit import inline, kernel, unsigned
 
 i32, f32 = np.int32, np.float32
+
+
+@inline
+def _challenge(flat: np.ndarray, first: int, records: np.ndarray, bests: np.ndarray) -> None:
+    """Let the pixels from `first` on, which lie after all `bests`, take the records they beat."""
+    values = flat[first:]
+    for x in range(len(records)):
+        value, record = values[x], records[x]
+        # Written as choices, these would become masked stores, which are slow.
+        bests[x] = max(bests[x], i32(i32(value > record) * i32(first + x)))
+        records[x] = max(record, value)
 
 
 @kernel
@@ -17,22 +28,22 @@ def climb(heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     flat = heights.ravel()
     labels = np.zeros(len(flat), i32)
     climbers, summits = np.empty(len(flat), i32), np.empty(len(flat) + 1, i32)
+    records, bests = np.empty(width, f32), np.empty(width, i32)
     moving = modes = summits[0] = 0
     for z in range(depth):
         for y in range(height):
             start = (z * height + y) * width
+            records[:], bests[:] = 0, 0
+            for plane in range(max(z - 1, 0), min(z + 2, depth)):
+                for line in range(max(y - 1, 0), min(y + 2, height)):
+                    row = (plane * height + line) * width
+                    _challenge(flat, row, records[1:], bests[1:])
+                    _challenge(flat, row, records, bests)
+                    _challenge(flat, row + 1, records[:-1], bests[:-1])
             for x in range(width):
                 if flat[unsigned(start + x)] <= 0:
                     continue
-                best, record = 0, f32(0)
-                left, right = max(x - 1, 0), min(x + 1, width - 1)
-                for plane in range(max(z - 1, 0), min(z + 2, depth)):
-                    for line in range(max(y - 1, 0), min(y + 2, height)):
-                        row = (plane * height + line) * width
-                        for other in (row + left, row + x, row + right):
-                            value = flat[unsigned(other)]
-                            best = other if value > record else best
-                            record = max(value, record)
+                best = bests[x]
                 if best == start + x:
                     modes += 1
                     labels[best], summits[modes] = modes, best

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+from napari_meanshift.kernels.auction import auction
 
 _COST_STEPS = 10_000  # whole-number costs make ties exact
-_BATCH = 2000  # candidates; the solver's time grows with the square of its problem
-_CLEAR_LEAD = 0.15  # as a share of the cost of no link
+_MOST_EXACT = 2000  # candidates; the exact solver's time grows with the square of its problem
+_LEAST_BID = 0.002  # as a share of the cost of no link
 
 
 class Links(NamedTuple):
@@ -26,31 +28,15 @@ class Links(NamedTuple):
 def assign(candidates: Links, unlinked_cost: float) -> Links:
     """Minimise the cost, where an old index without a link costs `unlinked_cost`.
 
-    In a large problem, links that are clearly the best for both their ends are taken as given.
+    A large problem is solved by auction, to within 0.2% of that cost for each old index.
     """
-    if len(candidates.costs) <= _BATCH:
+    if len(candidates.costs) <= _MOST_EXACT:
         return candidates.where(_solve(candidates, unlinked_cost))
     old, new, costs = candidates
-    lead = _CLEAR_LEAD * unlinked_cost
-    chosen = _leads(old, costs, lead) & _leads(new, costs, lead)
-    rest = np.flatnonzero(~np.isin(old, old[chosen]) & ~np.isin(new, new[chosen]))
-
-    nodes = old.max() + new.max() + 2
-    graph = csr_array((np.ones(len(rest)), (old[rest], nodes - 1 - new[rest])), (nodes, nodes))
-    groups = connected_components(graph, directed=False)[1][old[rest]]
-    batches = (np.cumsum(np.bincount(groups)) // _BATCH)[groups]
-    order = np.argsort(batches, kind="stable")
-    for batch in np.split(rest[order], np.flatnonzero(np.diff(batches[order])) + 1):
-        chosen[batch] = _solve(candidates.where(batch), unlinked_cost)
-    return candidates.where(chosen)
-
-
-def _leads(ends: np.ndarray, costs: np.ndarray, lead: float) -> np.ndarray:
-    """Mark the links that are cheaper by `lead` than all others with the same end."""
-    least = np.full(ends.max() + 1, np.inf)
-    np.minimum.at(least, ends, costs)
-    is_close = costs < least[ends] + lead
-    return np.asarray(is_close & (np.bincount(ends, is_close)[ends] == 1))
+    order = np.argsort(old, kind="stable")
+    starts, savings = np.append(0, np.cumsum(np.bincount(old))), unlinked_cost - costs[order]
+    taken = auction(starts, new[order], savings, new.max() + 1, _LEAST_BID * unlinked_cost)
+    return candidates.where(np.sort(order[taken[taken >= 0]]))
 
 
 def _solve(candidates: Links, unlinked_cost: float) -> np.ndarray:

@@ -22,6 +22,7 @@ _BREAK_COST = 1.7  # of ending one track and starting another
 _DIVISION_GAIN = 0.5  # how much worse than its one-daughter link a division may fit
 _MOMENTUM = 0.6
 _STAGE_JUMP = 0.1  # in reaches
+_BATCH = 1 << 16  # cells whose candidates are weighed at a time
 
 
 class _Tracks(NamedTuple):
@@ -32,6 +33,7 @@ class _Tracks(NamedTuple):
     velocities: np.ndarray
     sizes: np.ndarray
     missed: np.ndarray
+    mothers: np.ndarray
 
     def where(self, chosen: np.ndarray) -> "_Tracks":
         return _Tracks(*(column[chosen] for column in self))
@@ -54,7 +56,7 @@ class CellLinker:
     Attributes
     ----------
     parents
-        The mother's id for each daughter's id so far.
+        The mother's id for the id of each daughter in the last frame.
 
     """
 
@@ -69,7 +71,7 @@ class CellLinker:
         self._shape, self._voxel = shape, np.array(voxel_shape)
         self._max_gap, self._max_distance, self._divisions = max_gap, max_distance, divisions
         nowhere, none = np.empty((0, 3)), np.empty(0, np.int32)
-        self._tracks = _Tracks(none, nowhere, nowhere, np.empty(0), none)
+        self._tracks = _Tracks(none, nowhere, nowhere, np.empty(0), none, none)
         self._runs: Runs | TiledRuns | None = None
         self._present = np.empty(0, np.int64)  # the last frame's regions, which lead `_tracks`
         self._highest_id = 0
@@ -82,29 +84,28 @@ class CellLinker:
         present = np.flatnonzero(sizes[1:]) + 1
         places, blank = centroids[present] * self._voxel, np.zeros(len(present), np.int32)
         old = self._tracks
-        new = _Tracks(blank.copy(), places, np.zeros_like(places), sizes[present], blank)
+        new = _Tracks(
+            blank.copy(), places, np.zeros_like(places), sizes[present], blank, blank.copy()
+        )
 
         ended = np.zeros(len(old.ids), bool)
-        mothers = np.zeros(len(present), np.int32)
         if len(old.ids) and len(present):
             links, drift = self._match(new, self._shared(partition, present, team))
             old = old._replace(places=old.places + drift)
             ended[links.old] = True
             if self._divisions:
-                for mother, first, second in self._find_divisions(old, new, links):
-                    mothers[[first, second]] = old.ids[mother]
-            before, after, _ = (column[mothers[links.new] == 0] for column in links)
-            new.ids[after] = old.ids[before]
+                mothers, firsts, seconds = self._find_divisions(old, new, links)
+                new.mothers[firsts] = new.mothers[seconds] = old.ids[mothers]
+            before, after, _ = links.where(new.mothers[links.new] == 0)
+            new.ids[after], new.mothers[after] = old.ids[before], old.mothers[before]
             steps = (places[after] - old.places[before]) / (1 + old.missed[before, np.newaxis])
             new.velocities[after] = (steps + old.velocities[before]) / 2
 
         born = np.flatnonzero(new.ids == 0)
         new.ids[born] = self._highest_id + 1 + np.arange(len(born))
         self._highest_id += len(born)
-        is_daughter = mothers > 0
-        self.parents.update(
-            zip(new.ids[is_daughter].tolist(), mothers[is_daughter].tolist(), strict=True)
-        )
+        daughters = new.where(new.mothers > 0)
+        self.parents = dict(zip(daughters.ids.tolist(), daughters.mothers.tolist(), strict=True))
         waiting = old._replace(missed=old.missed + 1).where(~ended & (old.missed < self._max_gap))
         self._tracks = _Tracks(*map(np.concatenate, zip(new, waiting, strict=True)))
         self._runs, self._present = partition.runs, present
@@ -147,8 +148,23 @@ class CellLinker:
         return links, drift
 
     def _candidates(self, expected: np.ndarray, new: _Tracks, shared: np.ndarray) -> Links:
+        tree, batches = KDTree(new.places), []
+        for first in range(0, len(expected), _BATCH):
+            tracks, cells = _nearest(expected[first : first + _BATCH], tree)
+            own = shared[shared[:, 0] // _BATCH == first // _BATCH]
+            batches.append(self._weighed(first + tracks, cells, expected, new, own))
+        return Links(*map(np.concatenate, zip(*batches, strict=True)))
+
+    def _weighed(
+        self,
+        tracks: np.ndarray,
+        cells: np.ndarray,
+        expected: np.ndarray,
+        new: _Tracks,
+        shared: np.ndarray,
+    ) -> Links:
+        """Give a cost to pairs that are near or overlap, and drop those that are out of reach."""
         old, count = self._tracks, len(new.ids)
-        tracks, cells = _nearest(expected, new.places)
         overlapping = shared[:, 0] * count + shared[:, 1]
         keys = np.unique(np.concatenate((tracks * count + cells, overlapping)))
         before, after = np.divmod(keys, count)
@@ -175,19 +191,37 @@ class CellLinker:
         allowed &= costs < _BREAK_COST
         return Links(before[allowed], after[allowed], costs[allowed])
 
-    def _find_divisions(
-        self, old: _Tracks, new: _Tracks, links: Links
-    ) -> list[tuple[int, int, int]]:
+    def _find_divisions(self, old: _Tracks, new: _Tracks, links: Links) -> np.ndarray:
         """Give an unexplained cell a mother, where she is better continued by two than by one.
 
-        Daughters are alike, hold about what their mother held, and lie either side of her.
+        Daughters are alike, hold about what their mother held, and lie either side of her. The rows
+        of the result are mothers, first daughters and second daughters.
         """
         is_orphan = np.ones(len(new.ids), bool)
         is_orphan[links.new] = False
         orphans = np.flatnonzero(is_orphan)
         if not len(orphans) or not len(links.old):
-            return []
-        which, link = _nearest(new.places[orphans], old.places[links.old])
+            return np.empty((3, 0), np.int64)
+        tree, batches = (
+            KDTree(old.places[links.old]),
+            np.split(orphans, range(_BATCH, len(orphans), _BATCH)),
+        )
+        found = [self._possible_divisions(old, new, links, own, tree) for own in batches]
+        possible, gains = map(np.concatenate, zip(*found, strict=True))
+
+        divisions, mothers, daughters = [], set(), set()
+        for mother, first, second in possible[np.argsort(-gains, kind="stable")].tolist():
+            if mother not in mothers and second not in daughters:
+                mothers.add(mother)
+                daughters.add(second)
+                divisions.append((mother, first, second))
+        return np.array(divisions, np.int64).reshape(-1, 3).T
+
+    def _possible_divisions(
+        self, old: _Tracks, new: _Tracks, links: Links, orphans: np.ndarray, tree: KDTree
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """List mothers from the `tree` of linked cells, with both daughters; and the gains."""
+        which, link = _nearest(new.places[orphans], tree)
         mother, first, second = links.old[link], links.new[link], orphans[which]
         sizes = old.sizes[mother]
         reach = self._reach(np.maximum(sizes, new.sizes[first] + new.sizes[second]))
@@ -198,19 +232,12 @@ class CellLinker:
         growth = np.abs(np.log((new.sizes[first] + new.sizes[second]) / sizes))
         costs = 2 * off_center + _SIZE_COST * (unlike + growth) + _GAP_COST * old.missed[mother]
         gains = np.minimum(links.costs[link], _DIVISION_GAIN) * 1.5 - costs
-        possible = np.flatnonzero((gains > 0) & (step <= 1))
-
-        divisions, mothers, daughters = [], set(), set()
-        for i in possible[np.argsort(-gains[possible], kind="stable")]:
-            if mother[i] not in mothers and second[i] not in daughters:
-                mothers.add(mother[i])
-                daughters.add(second[i])
-                divisions.append((mother[i], first[i], second[i]))
-        return divisions
+        possible = (gains > 0) & (step <= 1)
+        return np.column_stack((mother, first, second))[possible], gains[possible]
 
 
-def _nearest(points: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _nearest(points: np.ndarray, others: KDTree) -> tuple[np.ndarray, np.ndarray]:
     """Pair each point with the few nearest of `others`."""
-    count = min(_CANDIDATES, len(others))
-    _, found = KDTree(others).query(points, count)
+    count = min(_CANDIDATES, others.n)
+    _, found = others.query(points, count)
     return np.repeat(np.arange(len(points)), count), found.ravel()

@@ -14,7 +14,7 @@ from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.objects.background import NoiseLimits, contrast_of
 from napari_meanshift.methods.objects.foreground import Bodies, detail_cap, without_holes
 from napari_meanshift.methods.objects.noise import Noise
-from napari_meanshift.methods.objects.selection import Evidence, jumps_of, measure, select
+from napari_meanshift.methods.objects.selection import Evidence, Samples, jumps_of, measure, select
 from napari_meanshift.methods.objects.signal import Blend, Signal, channel_indices, reduced
 from napari_meanshift.methods.objects.splitting import (
     Basins,
@@ -49,11 +49,12 @@ _FADING = 0.7  # how far the typical brightness is believed to fall from one fra
 
 
 class Candidates(NamedTuple):
-    """What a frame shows by itself: filtered heights, the jumps in raw ones, basins and noise."""
+    """What a frame shows by itself: filtered heights, cores, basins, samples and noise."""
 
     heights: np.ndarray
-    jumps: np.ndarray
+    is_core: np.ndarray
     basins: Basins
+    samples: Samples
     noise: Noise
 
 
@@ -139,8 +140,8 @@ class Finder(NamedTuple):
         given = self.search.noise and self.search.noise * self.search.scale
         return NoiseLimits(_ROUNDING * quantum * self.gain, given and given * self.gain)
 
-    def look(self, signal: Signal, team: Team) -> tuple[Candidates, np.ndarray]:
-        """Flatten and smooth a frame, and divide its foreground among modes; also mark cores."""
+    def look(self, signal: Signal, team: Team) -> Candidates:
+        """Flatten and smooth a frame, and divide its foreground among modes."""
         lattice, blocks = self.lattice, reduced(signal, self.lattice)
         if self.sign < 0:
             blocks = blocks._replace(values=-blocks.values)
@@ -154,7 +155,8 @@ class Finder(NamedTuple):
         relief = relief_of(heights, foreground._replace(inside=inside), lattice)
         basins = find_basins(relief.heights, inside)
         noise = noise._replace(deviation=noise.deviation / self.gain)
-        return Candidates(heights, jumps_of(unfiltered), basins, noise), relief.is_core
+        samples = Samples.of(basins.labels > 0, heights, inside, jumps_of(unfiltered))
+        return Candidates(heights, relief.is_core, basins, samples, noise)
 
     def bodies(self, heights: np.ndarray) -> Bodies:
         """Begin the search for plateaus."""
@@ -163,22 +165,23 @@ class Finder(NamedTuple):
     def decide(self, candidates: Candidates, memory: Memory[Cells]) -> Found:
         """Form the next frame's objects, with those of the last in mind."""
         memory.pass_to(self)
-        labels, evidence = self.assess(candidates, memory.cells)
+        cells = join_basins(candidates.basins, self.lattice, memory.cells)
+        evidence = self.assess(cells, candidates.samples, candidates.noise, memory.cells)
         choice = self.choose(evidence, candidates.noise, memory)
-        labels = choice.numbers(len(evidence.moments)).take(labels)
+        labels = choice.numbers(len(evidence.moments)).take(cells.labels)
         if len(choice.kept) > 1:
             memory.cells = Cells(labels, choice.evidence.moments, choice.evidence.established)
         return Found(labels, choice)
 
-    def assess(self, candidates: Candidates, before: Cells | None) -> tuple[np.ndarray, Evidence]:
-        """Join basins into what may be objects, and measure those."""
-        heights, jumps, basins, noise = candidates
-        cells = join_basins(basins, self.lattice, before)
-        measures = measure(cells, basins.inside, heights, jumps, noise.grain)
+    def assess(
+        self, cells: Cells, samples: Samples, noise: Noise, before: Cells | None
+    ) -> Evidence:
+        """Measure what may be objects."""
+        measures = measure(cells, samples, noise.grain)
         demands = np.full(len(cells.moments), self.search.strictness)
         if before is not None:
             demands[before.at(cells.moments) > 0] /= _BENEFIT
-        return cells.labels, Evidence(cells.moments, cells.established, demands, measures)
+        return Evidence(cells.moments, cells.established, demands, measures)
 
     def choose(self, evidence: Evidence, noise: Noise, memory: Memory[Remembered]) -> Choice:
         """Select a whole frame's objects, in the scan order of their centres."""
@@ -200,10 +203,10 @@ class Finder(NamedTuple):
         pulls = _PULL * np.exp(-((misfits(evidence.moments, is_volume) / _ROUND) ** 2))
         return Outlines(edges, evidence.measures.plateaus, centers, precisions, pulls)
 
-    def margins(self, found: Found, heights: np.ndarray, is_core: np.ndarray) -> np.ndarray:
+    def margins(self, found: Found, candidates: Candidates) -> np.ndarray:
         """Give each block's height above its object's edge, as a share of the plateau."""
         outlines = self.outlines(found.choice.evidence, found.choice.edges)
-        return outline_margins(found.labels, heights, is_core, outlines)
+        return outline_margins(found.labels, candidates.heights, candidates.is_core, outlines)
 
     def trace(
         self, labels: np.ndarray, margins: np.ndarray, box: Box, valid: np.ndarray | None

@@ -30,7 +30,6 @@ class _Work(NamedTuple):
     frame: Frame
     finder: Finder
     candidates: Candidates
-    is_core: np.ndarray
     found: Found | None = None
 
 
@@ -62,7 +61,7 @@ def _whole_stages(settings: Objects, team: Team) -> list[Stage]:
         if finder is None:
             return Partition.empty(frame)
         signal = finder.search.blend(frame, finder.sign).signal(frame)
-        return _Work(frame, finder, *finder.look(signal, team))
+        return _Work(frame, finder, finder.look(signal, team))
 
     def decide(memory: Memory[Cells], work: _Work | Partition) -> _Work | Partition:
         if isinstance(work, Partition):
@@ -72,9 +71,9 @@ def _whole_stages(settings: Objects, team: Team) -> list[Stage]:
     def outline(work: _Work | Partition) -> Partition:
         if isinstance(work, Partition):
             return work
-        frame, finder, candidates, is_core, found = work
+        frame, finder, candidates, found = work
         assert found is not None
-        margins = finder.margins(found, candidates.heights, is_core)
+        margins = finder.margins(found, candidates)
         trace = partial(finder.trace, found.labels, margins, Box.of(frame.shape))
         _, runs, fragments = trace_fragments(trace, frame.shape, frame.valid)
         runs, count = runs.renumbered(fragments.kept()), len(found.choice.kept) - 1

@@ -108,9 +108,9 @@ class Planner:
     def _try(self, views: list[View], team: Team, diameter: float, sign: int) -> _Trial:
         view = next(view for view in views if diameter < view.diameters[1])
         finder = Finder.of(view.narrowed(self._search), diameter / view.scale, sign)
-        candidates, is_core = finder.look(view.signals[sign], team)
+        candidates = finder.look(view.signals[sign], team)
         found, lattice = finder.decide(candidates, Memory()), finder.lattice
-        outlined = found.labels * (finder.margins(found, candidates.heights, is_core) > 0)
+        outlined = found.labels * (finder.margins(found, candidates) > 0)
         measures = found.choice.evidence.measures
         moments, _ = region_moments(outlined, len(found.choice.kept))
         present = moments[:, 0] > 0

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_meanshift.kernels.moments import misfits
+from napari_meanshift.kernels.quantiles import group_quantiles
 from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.objects.splitting import SMALLEST, Cells
-from napari_meanshift.methods.objects.statistics import group_quantiles, weighted_median
+from napari_meanshift.methods.objects.statistics import by_height, weighted_median
 
 _FEWEST_BLOCKS = 5
 _DISTINCT = 0.3  # share of its plateau by which an object must exceed its rim
@@ -57,6 +58,23 @@ class Measures(NamedTuple):
         return np.asarray(plateaus * (floors + shares * (1 - floors)))
 
 
+class Samples(NamedTuple):
+    """The blocks that objects are measured by, lowest first: flat places, and what lies there."""
+
+    places: np.ndarray
+    heights: np.ndarray
+    inside: np.ndarray
+    jumps: np.ndarray
+
+    @classmethod
+    def of(
+        cls, chosen: np.ndarray, heights: np.ndarray, inside: np.ndarray, jumps: np.ndarray
+    ) -> "Samples":
+        """Sort the `chosen` blocks now, to spare the stage that takes frames in order."""
+        places = by_height(heights, np.flatnonzero(chosen))
+        return cls(places, heights.take(places), inside.take(places), jumps.take(places))
+
+
 class Evidence(NamedTuple):
     """For each label from 0, what `select` judges by. `demands` scale how much of it is needed."""
 
@@ -85,29 +103,27 @@ class Evidence(NamedTuple):
 
 def jumps_of(unfiltered: np.ndarray) -> np.ndarray:
     """Estimate the noise at each block from the one before it along X."""
-    jumps = np.abs(np.diff(unfiltered, prepend=unfiltered[..., :2][..., -1:]))
+    jumps, flat = np.empty(unfiltered.shape, np.float32), unfiltered.ravel()
+    np.subtract(flat[1:], flat[:-1], out=jumps.ravel()[1:])
+    jumps[..., 0] = jumps[..., 1] if unfiltered.shape[2] > 1 else 0
+    np.abs(jumps, out=jumps)
     jumps *= math.pi**0.5 / 2
     return np.asarray(np.minimum(jumps, _ROUGHEST, out=jumps))
 
 
-def measure(
-    cells: Cells, inside: np.ndarray, heights: np.ndarray, jumps: np.ndarray, grain: float
-) -> Measures:
+def measure(cells: Cells, samples: Samples, grain: float) -> Measures:
     """Compare each label's foreground with its rim. `grain` is that of the noise."""
     count = len(cells.moments)
-    claimed = np.flatnonzero(cells.labels.ravel() > 0)
-    owners = cells.labels.take(claimed)
-    groups = 2 * owners + inside.take(claimed)
-    lows, medians, highs = group_quantiles(
-        groups, heights.take(claimed), 2 * count, (0.3, 0.5, 0.8)
-    )
+    owners = cells.labels.take(samples.places)
+    groups, shares = 2 * owners + samples.inside, np.array((0.3, 0.5, 0.8))
+    lows, medians, highs = group_quantiles(groups, samples.heights, 2 * count, shares).T
     plateaus, floors = np.maximum(medians[1::2], 1e-6), medians[::2]
 
     # Shot noise grows with the light, so an object is also held against its own roughness.
-    roughness = np.bincount(owners, jumps.take(claimed), count)
+    roughness = np.bincount(owners, samples.jumps, count)
     roughness = np.maximum(roughness / np.maximum(np.bincount(owners, minlength=count), 1), 1)
-    samples = np.maximum(cells.moments[:, 0] / min(grain, _COARSEST), 1)
-    significance = (plateaus - np.maximum(floors, 0)) * np.sqrt(samples) / roughness
+    independent = np.maximum(cells.moments[:, 0] / min(grain, _COARSEST), 1)
+    significance = (plateaus - np.maximum(floors, 0)) * np.sqrt(independent) / roughness
     steps = np.maximum(lows[1::2] - floors, 1e-6)
     return Measures(plateaus, steps, floors / plateaus, highs[::2] / plateaus, significance)
 

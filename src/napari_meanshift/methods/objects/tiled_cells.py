@@ -15,19 +15,19 @@ from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.margins import outline_margins
 from napari_meanshift.kernels.moments import MOMENTS, moved, region_moments
 from napari_meanshift.kernels.runs import paint_runs
-from napari_meanshift.methods.objects.finder import Candidates, Finder, Memory
+from napari_meanshift.methods.objects.finder import Finder, Memory
 from napari_meanshift.methods.objects.fragments import Fragments, trace_fragments
 from napari_meanshift.methods.objects.noise import Noise
 from napari_meanshift.methods.objects.patches import Patch, Patches
-from napari_meanshift.methods.objects.selection import Evidence, Measures
-from napari_meanshift.methods.objects.splitting import Cells, find_basins
+from napari_meanshift.methods.objects.selection import Evidence, Measures, Samples
+from napari_meanshift.methods.objects.splitting import Cells, find_basins, join_basins
 from napari_meanshift.methods.seams import Seams
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.partition import Piece, Runs, TiledRuns
 from napari_meanshift.model.tiling import Box, triple
 
 _HALO = (6.0, 2.0)  # diameters, in a plane and in a volume
-_NEAR = 0.25  # of the halo; an object that reaches from here to its end makes it twice as wide
+_NEAR = (1.5, 0.0)  # an object that reaches from so near a tile to the halo's end doubles it
 _MOST_BLOCKS = 1 << 23  # in a tile with a widened halo
 
 
@@ -109,35 +109,37 @@ class _Steps(NamedTuple):
 
     def assess(self, noise: Noise, before: ShelvedCells | None, tile: int, _: Team) -> Evidence:
         """Store a tile's pieces; return their own moments, with the measures of their objects."""
-        halo = _HALO[self.patches.lattice.shape[0] > 1]
-        patch = self.patches.around(tile, halo)
-        while True:
-            labels, inside, evidence = self._view(patch, noise, before)
-            near, wider = (self.patches.around(tile, share * halo) for share in (_NEAR, 2))
-            is_widest = math.prod(wider.box.shape) > _MOST_BLOCKS
-            if is_widest or not _outgrows(labels, patch.box, near.box, wider.box):
-                break
-            del labels, inside
-            patch, halo = wider, 2 * halo
+        patch, cells, inside, earlier = self._formed(tile, before)
+        labels, own = cells.labels, patch.inner(cells.labels)
+        is_wanted = np.zeros(len(cells.moments), bool)
+        is_wanted[own], is_wanted[0] = True, False
+        heights, jumps = (self.patches.array(name).read(patch.box) for name in ("heights", "jumps"))
+        samples = Samples.of(is_wanted[labels], heights, inside, jumps)
+        evidence = self.finder.assess(cells, samples, noise, earlier)
 
-        own = patch.inner(labels)
         moments, _boxes = region_moments(own * patch.inner(inside), len(evidence.moments))
         matters = evidence.possible(patch.lattice) | (moments[:, 0] < evidence.moments[:, 0])
         runs, present = Runs.of(own * matters.take(own))
         self.seams.put(tile, runs, [_links(labels, patch, axis) for axis in range(3)])
         return evidence.where(present)._replace(moments=moved(moments[present], patch.own.low))
 
-    def _view(
-        self, patch: Patch, noise: Noise, before: ShelvedCells | None
-    ) -> tuple[np.ndarray, np.ndarray, Evidence]:
-        def read(name: str) -> np.ndarray:
-            return self.patches.array(name).read(patch.box)
-
-        basins = find_basins(read("relief"), read("inside"))
-        candidates = Candidates(read("heights"), read("jumps"), basins, noise)
-        finder = self.finder._replace(lattice=patch.lattice)
-        labels, evidence = finder.assess(candidates, before and before.read(patch.box))
-        return labels, basins.inside, evidence
+    def _formed(
+        self, tile: int, before: ShelvedCells | None, widening: int = 1
+    ) -> tuple[Patch, Cells, np.ndarray, Cells | None]:
+        """Form objects in a tile with a halo. Also return its foreground, and the last frame's."""
+        patches, is_volume = self.patches, self.patches.lattice.shape[0] > 1
+        patch, wider = (patches.around(tile, k * widening * _HALO[is_volume]) for k in (1, 2))
+        inside, earlier = patches.array("inside").read(patch.box), before and before.read(patch.box)
+        basins = find_basins(patches.array("relief").read(patch.box), inside)
+        cells, near = (
+            join_basins(basins, patch.lattice, earlier),
+            patches.around(tile, _NEAR[is_volume]),
+        )
+        is_widest = math.prod(wider.box.shape) > _MOST_BLOCKS
+        if is_widest or not _outgrows(cells.labels, patch.box, near.box, wider.box):
+            return patch, cells, inside, earlier
+        del cells, basins, inside, earlier
+        return self._formed(tile, before, 2 * widening)
 
     def keep(self, chosen: tuple[Piece, Evidence, np.ndarray], _: Team) -> None:
         piece, evidence, edges = chosen

@@ -40,6 +40,7 @@ from napari_meanshift.model.shelf import by_tile
 from napari_meanshift.model.tiling import Box, Triple
 
 _FILL_REACH = 1.2  # diameters; masked blocks farther from valid ones bear on no plateau
+_LARGEST_BLOCK = 1 << 24  # pixels, which are read at once
 
 
 def shelve_relief(finder: Finder, mosaic: Mosaic, team: Team) -> Noise:
@@ -47,6 +48,11 @@ def shelve_relief(finder: Finder, mosaic: Mosaic, team: Team) -> Noise:
 
     It leaves the arrays "heights", "jumps", "relief", "inside" and "cores" on the frame's Patches.
     """
+    if math.prod(finder.lattice.factors) > _LARGEST_BLOCK:
+        raise ValueError(
+            f"A diameter of {finder.diameter:,.0f} pixels is too large to be sought in tiles. "
+            "Check its unit, or segment a coarser level of the image."
+        )
     lattice, blend = finder.lattice, finder.search.blend(mosaic, finder.sign)
     first, coarse = first_pixel(mosaic, blend), background_lattice(lattice)
     blocks = Shrinking(mosaic, lattice, blend, first.offset, finder.sign).shelved("blocks", team)
