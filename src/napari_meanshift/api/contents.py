@@ -1,5 +1,6 @@
 """What there is to write: a finished result, or a run that takes place as it is written."""
 
+import math
 import threading
 from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import replace
@@ -42,7 +43,7 @@ def content_of_result(result: Segmentation, progress: Progress | None = None) ->
         return arranged(*at_time(array, image.label_axes, time), SPATIAL)
 
     def each(work: Work) -> Generator[Any, None, None]:
-        check_frames_fit(image, _INSTEAD, _SAVING_BYTES_PER_PIXEL)
+        check_frames_fit(_SAVING_BYTES_PER_PIXEL * math.prod(image.shape_of(SPATIAL)), _INSTEAD)
         mothers = _Mothers(result.lineage)
         for time in range(total):
             if progress:

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from napari_meanshift.api.capacity import check_frames_fit, needs_store, obstacle_to_store
+from napari_meanshift.api.capacity import (
+    check_frames_fit,
+    frame_bytes,
+    needs_store,
+    obstacle_to_store,
+)
 from napari_meanshift.api.contents import content_of_run
 from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.saving import write
@@ -88,7 +93,8 @@ class Delivery:
         if kind is STORE and target.suffix.lower() == ".zarr" and not obstacle:
             return target, self._store(image, target, progress)
         advice = _TO_STORE + _THEN_TABLE * (kind.name in ("csv", "tracks"))
-        check_frames_fit(image, f"Nor can it go in tiles: {obstacle}" if obstacle else advice)
+        needed = frame_bytes(image, self.settings)
+        check_frames_fit(needed, f"Nor can it go in tiles: {obstacle}" if obstacle else advice)
         if obstacle and active_client() is not None:
             self.note(f"This runs here, not on the cluster: {obstacle}")
         content = content_of_run(image, self.settings, progress=progress, **self.options)

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.execution.team import Team
-from napari_meanshift.kernels.moments import region_moments
+from napari_meanshift.kernels.moments import moved, region_moments
 from napari_meanshift.kernels.runs import sizes_and_centroids
 from napari_meanshift.methods.intensities import AbsentPixels, pooled, summarize
 from napari_meanshift.metrics.boundaries import boundary_sizes
@@ -18,7 +18,6 @@ from napari_meanshift.model.partition import Runs
 from napari_meanshift.model.tiling import Box, Tiling
 
 Sums = TypeVar("Sums")
-_PRODUCTS = ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))  # the axes of the second moments
 
 
 class LabelFrame(NamedTuple):
@@ -78,7 +77,7 @@ def tally_of(
     regions = regions.reshape(box.shape if box else image.shape_of(SPATIAL))
     moments, boxes = (part[1:] for part in region_moments(regions, len(ids)))
     if box:
-        moments, boxes = _moved(moments, box.low), boxes + box.low
+        moments, boxes = moved(moments, box.low), boxes + box.low
     perimeters = None
     if image.size("Z") == 1:
         perimeters = boundary_sizes(regions[0], len(ids), pixel_sides(image)[1:], framed)[1:]
@@ -116,8 +115,10 @@ def _by_frame(
     progress: Progress | None,
 ) -> Iterator[list[Sums]]:
     time, frames = 0, image.size("T")
-    workers = None if len(tiling.tiles) > 1 else 1
-    with Team(workers, image, 1, lambda: progress and progress(time, frames)) as team:
+    tiled = len(tiling.tiles) > 1
+    with Team(
+        None if tiled else 1, image, 1, lambda: progress and progress(time, frames), tiled=tiled
+    ) as team:
         for time in range(frames):
             yield list(team.spread(partial(work, time, tiling), tiling.tiles))
 
@@ -166,14 +167,6 @@ def _tally_tile(
     lasts = np.zeros(len(ids), np.int64)
     lasts[runs.regions] = runs.ends - 1
     return tally._replace(lasts=tiling.positions(tile, lasts[1:]))
-
-
-def _moved(moments: np.ndarray, by: tuple[int, ...]) -> np.ndarray:
-    count, firsts = moments[:, 0], moments[:, 1:4]
-    seconds = [
-        by[a] * firsts[:, b] + by[b] * firsts[:, a] + by[a] * by[b] * count for a, b in _PRODUCTS
-    ]
-    return np.asarray(moments + np.column_stack((0 * count, np.outer(count, by), *seconds)))
 
 
 def _added(tiles: list[Tally]) -> Tally:
