@@ -156,3 +156,13 @@ def test_a_diameter_whose_blocks_would_not_fit_is_refused(tiles_of, monkeypatch)
     monkeypatch.setattr(tiled_relief, "_LARGEST_BLOCK", 1 << 10)
     with pytest.raises(ValueError, match=r"diameter of 12,000 pixels.*Check its unit"):
         ms.segment(np.ones((70, 90)), ms.Objects(diameter=12_000, polarity="dark"))
+
+
+@pytest.mark.parametrize("pixels", [1 << 23, 1 << 18])
+def test_a_piece_of_tissue_on_glass_is_no_object(pixels, tiles_of):
+    tissue = draw((1100, 1200), [(500, 700)], 280) > 0
+    cells = np.tile(draw((20, 20), [(10, 10)], 6), (55, 60)) * tissue
+    tiles_of(pixels)
+    result = ms.segment(expose(-60.0 * tissue - 40 * cells), ms.Objects())
+    assert result.settings.diameter == pytest.approx(12, rel=0.2)
+    assert count(result.labels) == pytest.approx(ndimage.label(cells)[1], rel=0.2)

@@ -29,6 +29,8 @@ _ROUND = 0.06  # the misfit, and
 _SHARP = 0.12  # the glow, at which an object counts for 1 / e
 _LUMPY = 0.04  # objects with this misfit may be clumps
 _COLONY = 4.0  # the diameters across a small colony
+_TISSUE = 500.0  # pixels; hardly any cell is so wide, so such a shape may be a piece of tissue
+_CELLS_ACROSS = 16.0  # one, at least
 _GIANT = 0.25  # of the frame's width; anything so large with a soft edge is illumination
 
 
@@ -82,8 +84,17 @@ class Planner:
     def _estimate(self, views: list[View], team: Team) -> _Trial:
         if self._diameter is not None:
             return max(self._try(views, team, self._diameter, sign) for sign in self._signs)
+        guesses = survey(views, math.inf, team)
+        best = self._best_of(views, team, guesses)
+        if guesses and (widest := max(guesses[0][0], best.diameter)) > _TISSUE:
+            cells = self._best_of(views, team, survey(views, widest / _CELLS_ACROSS, team))
+            if cells.objects >= _SEVERAL and cells.merit > best.merit:
+                return cells
+        return best
+
+    def _best_of(self, views: list[View], team: Team, guesses: list[tuple[float, int]]) -> _Trial:
         best = _Trial(0, 0, 0)
-        for diameter, sign in survey(views, team):
+        for diameter, sign in guesses:
             trial = self._settle(views, team, diameter, sign)
             if trial.objects < _SEVERAL:  # the round shape may be a colony with no single cell
                 cells = self._settle(views, team, diameter / _COLONY, sign)

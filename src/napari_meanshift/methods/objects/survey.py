@@ -31,9 +31,11 @@ _GUESSES = 3
 _PLANES, _PIXELS = 8, 1 << 20  # how much of a volume is looked at
 
 
-def survey(views: list[View], team: Team) -> list[tuple[float, int]]:
-    """List likely diameters, in pixels along X, each with the sign that makes objects bright."""
+def survey(views: list[View], largest: float, team: Team) -> list[tuple[float, int]]:
+    """List likely diameters up to `largest`, in pixels, with the signs that make objects bright."""
     signs = list(views[0].signals)
+    ranges = (np.minimum(view.diameters, largest).tolist() for view in views)
+    views = [view._replace(diameters=own) for view, own in zip(views, ranges, strict=True)]
     votes = np.array([sum(_view_votes(view, sign, team) for view in views) for sign in signs])
     votes = ndimage.gaussian_filter1d(votes, _SPREAD * _BINS_PER_OCTAVE, mode="constant")
     is_peak = votes == ndimage.maximum_filter1d(votes, _BINS_PER_OCTAVE + 1)
@@ -46,6 +48,8 @@ def _view_votes(view: View, sign: int, team: Team) -> np.ndarray:
     """Count the votes for the diameters that a view answers for, as if it were the whole frame."""
     signal, (least, most) = view.signals[sign], np.divide(view.diameters, view.scale)
     votes, planes = np.zeros(_BINS), _planes(signal)
+    if least == most:
+        return votes
     for plane in planes:
         scales = _scales(plane, view.voxel_shape, sign)
         wanted = (own for own in scales if least < own.diameters[1] and own.diameters[0] < most)

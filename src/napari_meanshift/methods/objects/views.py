@@ -40,7 +40,7 @@ class View(NamedTuple):
     diameters
         The range that it answers for, in the frame's pixels.
     share
-        How much of the frame's detail it holds.
+        How much of the frame's detail it holds, together with the windows tried before it.
 
     """
 
@@ -129,8 +129,8 @@ def _windows(
             sides = voxel * size.factors
             window = np.array(Tiling.fitting(size.shape, tuple(sides), pixels).sides)
             box, cells = _busiest(left, cell * last.factors / size.factors, window, size.shape)
-            share = float(detail[cells].sum() / detail.sum())
             left[cells] = 0
+            share = float((detail - left).sum() / detail.sum())
             extent = np.min(window * sides, where=window < size.shape, initial=np.inf)
             signals = overview if size is last else size.read(box, quanta)
             z, y, x = (sides / sides[2]).tolist()
