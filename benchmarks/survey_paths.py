@@ -31,7 +31,7 @@ class Subject:
     @cached_property
     def result(self) -> ms.Segmentation:
         """What the writers write."""
-        return ms.segment(self.image, ms.Palette(), workers=1)
+        return _segment_finely(self)()
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -49,6 +49,12 @@ class Subject:
 
 def _segment(method: type, subject: Subject) -> Work:
     return partial(ms.segment, subject.image, method(), workers=1)
+
+
+def _segment_finely(subject: Subject) -> Work:
+    """Give Palette a radius within the noise, which it would not choose."""
+    radius = 15 if subject.image.is_color else float(subject.image.data.std()) / 4 + 1
+    return partial(ms.segment, subject.image, ms.Palette(radius=radius), workers=1)
 
 
 def _smooth(subject: Subject) -> Work:
@@ -112,7 +118,7 @@ def _read_picture(suffix: str, subject: Subject) -> Work:
 
 PARTS: dict[str, dict[str, Callable[[Subject], Work]]] = {
     "methods": {f"`{kind.__name__}`": partial(_segment, kind) for kind in METHODS.values()}
-    | {"`smooth`": _smooth, "`track`": _track},
+    | {"`Palette`, small radius": _segment_finely, "`smooth`": _smooth, "`track`": _track},
     "commands": {f"`{name}`": partial(_command, name) for name in (*METHODS, "smooth")},
     "measures": {
         "PRI, VI, GCE, covering": partial(_measure, partial(ms.metrics.compare, measures=OVERLAP)),

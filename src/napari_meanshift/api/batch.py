@@ -119,7 +119,7 @@ def run_batch(
     mask = _read_mask(mask) if isinstance(mask, str | os.PathLike) else mask
     protected = Inputs([*files_of(mask), *input_files(sources), *other_inputs])
     opener = _Opener(saved, axes, spacing, series, level, rgb)
-    workers = resolve_workers(workers)
+    resolve_workers(workers)  # to refuse a wrong number once, and not for each input
 
     delivery = Delivery(
         saved.settings,

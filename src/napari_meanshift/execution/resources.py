@@ -17,6 +17,7 @@ Backend = Literal["auto", "cpu", "cuda"]
 
 _MOST_THREADS = 256
 _MOST_FRAMES_AT_ONCE = 8  # beyond this the ordered stages are the limit
+_TINY_PIXELS = 32 * 32
 _MOST_VALUES_AT_ONCE = 100_000_000
 _BYTES_PER_PIXEL, _BYTES_PER_VALUE = 100, 14  # of working memory, for the hungriest method
 _LIBRARY_BYTES = 600_000_000
@@ -52,6 +53,11 @@ def resolve_workers(workers: int | None) -> int:
     if not isinstance(workers, Integral) or workers < 1:
         raise ValueError(f"workers must be a whole number from 1, or None, not {workers!r}.")
     return min(int(workers), _MOST_THREADS)
+
+
+def is_tiny(image: Image) -> bool:
+    """Tell whether a frame's work is nearly all Python's, which threads only slow down."""
+    return math.prod(image.shape_of("ZYX")) <= _TINY_PIXELS
 
 
 def frames_at_once(workers: int, image: Image) -> int:

@@ -13,6 +13,7 @@ from napari_meanshift.execution.cluster import Cluster, stop_if_cancelled
 from napari_meanshift.execution.resources import (
     Backend,
     frames_at_once,
+    is_tiny,
     resolve_workers,
     tiles_at_once,
 )
@@ -34,7 +35,7 @@ class Team:
     Parameters
     ----------
     workers
-        The number of threads, or None for one a processor.
+        The number of threads, or None for one a processor unless the frames are tiny.
     image
         The data, or the first frame of a stream.
     frames
@@ -62,6 +63,8 @@ class Team:
         client: Any = None,
     ) -> None:
         asked, workers = workers, resolve_workers(workers)
+        if asked is None and is_tiny(image):
+            workers = 1
         self.cluster = None if client is None else Cluster(client, asked, self.check)
         workers = min(workers, tiles_at_once(image)) if tiled else workers
         self.backend, self.tiled = "cpu" if backend == "auto" else backend, tiled

@@ -170,6 +170,32 @@ def pick_merges(
 
 
 @kernel
+def record_merges(
+    pairs: np.ndarray,
+    costs: np.ndarray,
+    numbers: np.ndarray,
+    members: np.ndarray,
+    levels: np.ndarray,
+    merges: np.ndarray,
+    heights: np.ndarray,
+) -> None:
+    """Write a round's `merges` and their `heights`, then move the regions to their `numbers`.
+
+    Each region has one of its finest regions in `members`, and its highest merge in `levels`.
+    """
+    for i in range(len(pairs)):
+        one, other = pairs[i, 0], pairs[i, 1]
+        merges[i, 0], merges[i, 1] = members[one], members[other]
+        # No merge is cheaper than those that made its two parts, so any cut is a valid one.
+        heights[i] = max(costs[i], levels[one], levels[other])
+    for region in range(len(numbers)):
+        members[numbers[region]], levels[numbers[region]] = members[region], levels[region]
+    for i in range(len(pairs)):
+        joint = numbers[pairs[i, 0]]
+        levels[joint] = max(levels[joint], heights[i])
+
+
+@kernel
 def merged_numbers(merges: np.ndarray, regions: int) -> tuple[np.ndarray, int]:
     """Return each region's number after joining the pairs in `merges`, and the highest."""
     parents = np.empty(regions, u32)

@@ -7,6 +7,7 @@ from napari_meanshift.kernels.jit import inline, kernel, unsigned
 
 u32 = np.uint32
 _STRIDE = 32
+_CACHED_PIXELS = 256  # scattered ones, whose other channels are then still at hand
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -45,10 +46,12 @@ def levels_at(
     levels: np.ndarray,
 ) -> None:
     """Fill one row of `levels` for each channel of the chosen pixels."""
-    for channel in range(values.shape[1]):
-        start, levels_per_unit, top = origin[channel], 1 / step[channel], counts[channel] - 1.0
-        for i in range(len(pixels)):
-            levels[channel, i] = _level(values[pixels[i], channel], start, levels_per_unit, top)
+    for first in range(0, len(pixels), _CACHED_PIXELS):
+        for channel in range(values.shape[1]):
+            start, per_unit, top = origin[channel], 1 / step[channel], counts[channel] - 1.0
+            for i in range(first, min(first + _CACHED_PIXELS, len(pixels))):
+                value = values[pixels[unsigned(i)], channel]
+                levels[channel, unsigned(i)] = _level(value, start, per_unit, top)
 
 
 @kernel

@@ -153,13 +153,13 @@ class Lattice(NamedTuple):
 def _continued(volume: np.ndarray, axis: int, reach: int) -> np.ndarray:
     if not 0 < 2 * reach < volume.shape[axis]:
         return volume
-    lines = np.moveaxis(volume, axis, 0)
+    lines = volume.swapaxes(axis, 0)
     shares = np.arange(1, reach + 1, dtype=np.float32).reshape(-1, 1, 1) / reach
     first, last = (
         end + shares * np.maximum(np.minimum(end - near, near - far), 0)
         for end, near, far in (side[: 2 * reach + 1 : reach] for side in (lines, lines[::-1]))
     )
-    return np.ascontiguousarray(np.moveaxis(np.concatenate([first[::-1], lines, last]), 0, axis))
+    return np.ascontiguousarray(np.concatenate([first[::-1], lines, last]).swapaxes(0, axis))
 
 
 @lru_cache(maxsize=256)

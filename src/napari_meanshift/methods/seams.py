@@ -11,6 +11,7 @@ from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.runs import paint_runs
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.partition import Partition, Piece, Runs, TiledRuns
+from napari_meanshift.model.sets import distinct
 from napari_meanshift.model.shelf import Shelf
 from napari_meanshift.model.tiling import Tiling
 
@@ -82,7 +83,7 @@ class Seams(NamedTuple):
             if after is not None and (other := self.tiling.before(tile, axis)) is not None:
                 before = self.scratch.get(f"{self.name} faces", other)[1][axis]
                 keys = (before.astype(np.int64) << 32 | after)[(before > 0) & (after > 0)]
-                own = np.column_stack(np.divmod(np.unique(keys), 1 << 32))
+                own = np.column_stack(np.divmod(distinct(keys), 1 << 32))
                 pairs.append(own - 1 + offsets[[other, tile]])
         return np.concatenate(pairs)
 

@@ -29,7 +29,7 @@ class Box(NamedTuple):
     @property
     def shape(self) -> Triple:
         """The lengths of its sides."""
-        return triple(np.subtract(self.high, self.low))
+        return triple([high - low for low, high in zip(*self, strict=True)])
 
     @property
     def slices(self) -> tuple[slice, ...]:

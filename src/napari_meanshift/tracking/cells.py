@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.matching import Shapes
 from napari_meanshift.model.partition import Partition, Runs, TiledRuns
+from napari_meanshift.model.sets import distinct
 from napari_meanshift.tracking.assignment import Links, assign
 from napari_meanshift.tracking.geometry import shapes_of, shared_pixels
 
@@ -149,9 +150,11 @@ class CellLinker:
 
     def _candidates(self, expected: np.ndarray, new: _Tracks, shared: np.ndarray) -> Links:
         tree, batches = KDTree(new.places), []
-        for first in range(0, len(expected), _BATCH):
+        firsts = range(0, len(expected), _BATCH)
+        shared = shared[np.argsort(shared[:, 0])]
+        parts = np.split(shared, np.searchsorted(shared[:, 0], firsts[1:]))
+        for first, own in zip(firsts, parts, strict=True):
             tracks, cells = _nearest(expected[first : first + _BATCH], tree)
-            own = shared[shared[:, 0] // _BATCH == first // _BATCH]
             batches.append(self._weighed(first + tracks, cells, expected, new, own))
         return Links(*map(np.concatenate, zip(*batches, strict=True)))
 
@@ -166,7 +169,7 @@ class CellLinker:
         """Give a cost to pairs that are near or overlap, and drop those that are out of reach."""
         old, count = self._tracks, len(new.ids)
         overlapping = shared[:, 0] * count + shared[:, 1]
-        keys = np.unique(np.concatenate((tracks * count + cells, overlapping)))
+        keys = distinct(np.concatenate((tracks * count + cells, overlapping)))
         before, after = np.divmod(keys, count)
         pixels = np.zeros(len(keys))
         pixels[np.searchsorted(keys, overlapping)] = shared[:, 2]

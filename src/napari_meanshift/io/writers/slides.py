@@ -23,6 +23,7 @@ _PANEL_GAP = 4
 _RATE = 10  # frames a second, unless the input is real-time video
 _REAL_TIME_RATES = (5, 120)
 _CLIPPED_PERCENT = 0.1
+_CONTRAST_SAMPLE = 1 << 16  # pixels
 _CHANNEL_COLORS = np.array([(0, 1, 0), (1, 0, 1), (0, 1, 1), (1, 1, 0), (1, 0, 0), (0, 0, 1)])
 # Hues a golden angle apart, so that close ids look unlike.
 _ID_COLORS = np.array(
@@ -60,7 +61,7 @@ def write_png(path: Path, content: Content) -> None:
     for number, panel in enumerate(panels):
         row, column = divmod(number, columns)
         sheet.paste(PIL.Image.fromarray(panel), (column * width, row * height))
-    sheet.save(path, "PNG")
+    sheet.save(path, "PNG", compress_level=3)
 
 
 def _painter(
@@ -93,7 +94,9 @@ def _display(image: Image) -> Callable[[np.ndarray], np.ndarray]:
     if image.is_color and dtype == np.uint8:
         return lambda values: values[..., :3]
     plane = _values(image, image.size("T") // 2)[image.size("Z") // 2, ..., :channels]
-    values = plane[np.isfinite(plane).all(axis=-1)].astype(np.float64)
+    values = plane.reshape(-1, channels)
+    if dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+        values = values[finite.all(axis=-1)]
     low, high = np.zeros(channels), np.ones(channels)
     if image.is_color:
         mixing = np.eye(3)
@@ -101,8 +104,10 @@ def _display(image: Image) -> Callable[[np.ndarray], np.ndarray]:
     else:
         mixing = np.resize(_CHANNEL_COLORS, (channels, 3)) if channels > 1 else np.ones((1, 3))
         if len(values):
-            low, high = np.percentile(values, (_CLIPPED_PERCENT, 100 - _CLIPPED_PERCENT), axis=0)
-            high = np.where(high > low, high, values.max(axis=0))
+            sample = values[:: len(values) // _CONTRAST_SAMPLE | 1].astype(np.float64)
+            low, high = np.percentile(sample, (_CLIPPED_PERCENT, 100 - _CLIPPED_PERCENT), axis=0)
+            for channel in np.flatnonzero(high <= low):
+                high[channel] = values[:, channel].max()
     gain = 255 / np.where(high > low, high - low, 1)
 
     def display(values: np.ndarray) -> np.ndarray:

@@ -23,10 +23,12 @@ class DominantColors(NamedTuple):
     def of(cls, sample: np.ndarray) -> "DominantColors":
         """Cluster the `color_sums` of some regions, of which the first is region 0."""
         # Region 0 has no weight, as colour 0 of a table must.
-        padding = (0, -len(sample) % BLOCK)
-        table = np.ascontiguousarray(np.pad(_means(sample).T, ((0, 0), padding)))
+        count = len(sample)
+        table = np.zeros((sample.shape[1] - 1, count + -count % BLOCK), np.float32)
+        weights = np.zeros(table.shape[1], np.float32)
+        table[:, :count], weights[:count] = _means(sample).T, sample[:, 0]
         centers = np.empty((COLOR_BINS, len(table)), np.float32)
-        variance = cluster_colors(table, np.pad(sample[:, 0].astype(np.float32), padding), centers)
+        variance = cluster_colors(table, weights, centers)
         return cls(centers, np.float32(0.5 / max(variance, _NARROWEST**2)))
 
     def share_out(self, regions: np.ndarray, sums: np.ndarray) -> None:

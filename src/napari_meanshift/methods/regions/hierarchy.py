@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_meanshift.kernels.adjacency import merged_numbers
+from napari_meanshift.kernels.adjacency import merged_numbers, record_merges
 from napari_meanshift.methods.regions.merging import Round
 from napari_meanshift.model.partition import MergeTree, Partition, Runs, TiledRuns
 from napari_meanshift.model.settings import Regions
@@ -16,18 +16,12 @@ DEFAULT_THRESHOLD = 1.0
 def build_tree(runs: Runs | TiledRuns, count: int, rounds: Iterable[Round]) -> MergeTree:
     """Record the rounds that merge `count` regions, counting region 0."""
     members, levels = np.arange(count, dtype=np.uint32), np.full(count, -np.inf, np.float32)
-    merges, costs = [np.empty((0, 2), np.uint32)], [levels[:0]]
-    for pairs, pair_costs, numbers in rounds:
-        # No merge is cheaper than those that made its two parts, so any cut is a valid one.
-        costs.append(np.maximum(pair_costs, levels[pairs].max(axis=1)))
-        merges.append(members[pairs])
-        count -= len(pairs)
-        old_members, old_levels = members, levels
-        members, levels = np.empty(count, np.uint32), np.empty(count, np.float32)
-        members[numbers], levels[numbers] = old_members, old_levels
-        np.maximum.at(levels, numbers[pairs[:, 0]], costs[-1])
-    order = np.argsort(np.concatenate(costs), kind="stable")
-    return MergeTree(runs, np.concatenate(merges)[order], np.exp(np.concatenate(costs)[order]))
+    merges, costs, done = np.empty((count, 2), np.uint32), np.empty(count, np.float32), 0
+    for merged in rounds:
+        record_merges(*merged, members, levels, merges[done:], costs[done:])
+        done += len(merged.pairs)
+    order = np.argsort(costs[:done], kind="stable")
+    return MergeTree(runs, merges[order], np.exp(costs[order]))
 
 
 def cut_tree(

@@ -11,10 +11,11 @@ import numpy as np
 
 from napari_meanshift.kernels.adjacency import number_forest, pick_merges
 from napari_meanshift.methods.regions.graph import RegionGraph
+from napari_meanshift.model.sets import distinct
 
 _SHARE_PER_ROUND = 1 / 6
 _FEW_REGIONS = 200  # from here on the merges decide the result, so the rounds are halved
-
+_FEW_PAIRS = 100
 
 Priced = tuple[np.ndarray, np.ndarray]  # pairs of regions, and their log costs
 
@@ -53,7 +54,7 @@ def next_round(priced: Iterable[Priced], areas: np.ndarray, min_size: int) -> Ro
     count, areas = len(areas), areas.astype(np.float32)
     most = max(int(count * _SHARE_PER_ROUND / (1 if count > _FEW_REGIONS else 2)), 1)
     due, free = _Cheapest(most * 3 // 2), _Cheapest(most * 3 // 2)
-    has_small = (areas[1:] < min_size).any()
+    has_small = min_size > 1 and (areas[1:] < min_size).any()
     for pairs, costs in priced:
         if has_small:
             is_due = areas[pairs].min(axis=1) < min_size
@@ -88,22 +89,24 @@ class _Cheapest:
         costs = np.concatenate([costs for _, costs in self._held])
         costs.partition(last)
         self._ceiling = costs[last]
-        kept = zip(*(self._affordable(*batch) for batch in self._held), strict=True)
-        pairs, costs = map(np.concatenate, kept)
+        kept = [self._affordable(*batch) for batch in self._held]
+        pairs, costs = kept[0] if len(kept) == 1 else map(np.concatenate, zip(*kept, strict=True))
         self._held, self.size, self._room = [(pairs, costs)], len(costs), 2 * len(costs)
         return pairs, costs
 
     def _affordable(self, pairs: np.ndarray, costs: np.ndarray) -> Priced:
-        rows = np.flatnonzero(costs <= self._ceiling)
+        (rows,) = (costs <= self._ceiling).nonzero()
         return pairs.take(rows, axis=0), costs.take(rows)
 
 
 def _in_order(pairs: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """Sort rows by cost and then by their regions. Sorting all by three keys is much slower."""
+    """Sort rows by cost and then by their regions. Sorting many by three keys is slow."""
+    if len(costs) <= _FEW_PAIRS:
+        return np.lexsort((pairs[:, 0], pairs[:, 1], costs))
     order = np.argsort(costs)
     ordered = costs.take(order)
     if (repeats := np.flatnonzero(ordered[1:] == ordered[:-1])).size:
-        tied = np.union1d(repeats, repeats + 1)
+        tied = distinct(np.append(repeats, repeats + 1))
         rows = order[tied]
         order[tied] = rows[np.lexsort((*pairs[rows].T, ordered[tied]))]
     return order

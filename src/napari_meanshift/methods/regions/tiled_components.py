@@ -19,6 +19,7 @@ from napari_meanshift.methods.seams import Seams
 from napari_meanshift.methods.smoothing.planes import planes_of
 from napari_meanshift.methods.smoothing.tiles import TiledFilter
 from napari_meanshift.model.partition import TiledRuns
+from napari_meanshift.model.sets import distinct
 from napari_meanshift.model.tiling import Box, Tiling, triple
 
 u32 = np.uint32
@@ -121,7 +122,7 @@ class _Tiles(NamedTuple):
         axes = [axis for axis in range(self.by_plane, 3) if box.high[axis] < tiling.shape[axis]]
         sides = _layers_before(labels, box, outer), {axis: own.take(-1, axis) for axis in axes}
         faces = [{axis: face[face > 0] for axis, face in side.items()} for side in sides]
-        rim = np.unique(np.concatenate([np.empty(0, u32), *faces[0].values(), *faces[1].values()]))
+        rim = distinct(np.concatenate([np.empty(0, u32), *faces[0].values(), *faces[1].values()]))
         firsts = _first_pixels(grouping, outer, tiling)
         self.seams.scratch.put("components", tile, labels)
         self.seams.scratch.put("specks 0", tile, (specks, firsts, rim))

@@ -18,6 +18,7 @@ from napari_meanshift.methods.regions.tiled_graph import Shelved, TiledGraph, co
 from napari_meanshift.methods.smoothing.planes import ValueSpace, load_planes
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.partition import Piece, TiledRuns
+from napari_meanshift.model.sets import distinct
 from napari_meanshift.model.shelf import Shelf
 from napari_meanshift.model.tiling import Box, Tiling
 
@@ -46,7 +47,7 @@ def measure_tiles(
     tiles = list(team.spread(work, tasks, scratch, "measure"))
 
     areas, is_seen, is_shared = np.zeros(count), np.zeros(count, bool), np.zeros(count, bool)
-    chosen = np.unique(np.concatenate([tile.chosen for tile in tiles]))
+    chosen = distinct(np.concatenate([tile.chosen for tile in tiles]))
     sums = np.zeros((len(chosen), tiles[0].sums.shape[1]))
     for tile in tiles:
         areas[tile.members] += tile.areas
@@ -115,7 +116,7 @@ def _labels(
     They count within the tile, so the frame's number for each is also returned.
     """
     faces = {k: _painted(tiling, other, other.numbers).take(-1, k) for k, other in before.items()}
-    members = np.unique(np.concatenate([piece.numbers, *map(np.ravel, faces.values())]))
+    members = distinct(np.concatenate([piece.numbers, *map(np.ravel, faces.values())]))
     labels, inside = np.zeros(outer.shape, np.uint32), tiling.box(piece.tile).inside(outer)
     labels[inside] = _painted(tiling, piece, members.searchsorted(piece.numbers))
     for axis, face in faces.items():

@@ -68,9 +68,8 @@ class Planner:
         if frame.count_valid > 0:
             if frame.white is None:
                 # Values near zero keep their precision in float32, whatever the offset.
-                origin = np.quantile(_sample(frame, 64), 0.5, axis=0, method="lower").astype(
-                    np.float64
-                )
+                sample = np.sort(_sample(frame, 64), axis=0)
+                origin = sample[(len(sample) - 1) // 2].astype(np.float64)
             if self._bandwidths is None and (estimate := self._estimate(frame)).any():
                 self._bandwidths = np.where(estimate > 0, estimate, estimate.max())
                 self._resolved["range_bandwidth"] = as_value_distance(self._bandwidths)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ _COMPARISONS_PER_BAND = 1 << 25  # some tens of milliseconds, after which a run 
 _MOST_BAND_PIXELS = 1 << 20  # so that homes fit 32 bits
 _CACHED_PIXELS = 1 << 14
 _WORTH_A_THREAD = 1 << 18  # comparisons
+
+_stencil_of = lru_cache(maxsize=8)(stencil_of)
 
 
 def window_of(settings: Smoothing, bandwidths: tuple[float, ...], shape: tuple[int, ...]) -> Window:
@@ -126,7 +128,7 @@ class _Sweeper:
         plane_step = planes.layout.plane if planes.layout.depth > 1 else None
         channels = planes.layout.channel_offsets()
         self._geometry = planes.layout, channels, window, curve, plane_step
-        self._stencil = stencil_of(window, planes.layout)
+        self._stencil = _stencil_of(window, planes.layout)
         self._later_sweeps = sweeps - 1
 
     def finish_alone(self, steps_at_once: int, team: Team, lines: tuple[int, int]) -> None:

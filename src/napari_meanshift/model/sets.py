@@ -1,0 +1,11 @@
+"""Sets of integers."""
+
+import numpy as np
+
+
+def distinct(values: np.ndarray) -> np.ndarray:
+    """Sort and drop repeats. `np.unique` hashes, which is far slower when most values differ."""
+    ordered = np.sort(values, axis=None)
+    is_first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return ordered[is_first]
