@@ -5,9 +5,9 @@ import math
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import napari_meanshift as ms
 from common import best_seconds, print_machine, print_table
@@ -19,83 +19,94 @@ Maker = Callable[[int], ms.Image]
 Way = Callable[[Subject], Work]
 
 SMALL, MEDIUM, LARGE, FRAMES = 64 * 64, 1_000_000, 50_000_000, 10_000
-_REPEAT_BELOW = 0.05  # seconds
-_LEAST_BYTES = 100_000  # a smaller peak is the interpreter's, whatever the input
-_scratch = tempfile.TemporaryDirectory()
+_REPEAT_BELOW = 0.1  # seconds
 
 
-@cache
-def subject(make: Maker, pixels: int) -> Subject:
-    """Make an input once for all paths."""
-    return Subject(make(pixels), Path(tempfile.mkdtemp(dir=_scratch.name)))
+class Cost(NamedTuple):
+    """A path's time on an input, and how many times its time and memory on a tenth of that."""
+
+    seconds: float
+    time_growth: float
+    memory_growth: float
 
 
-def seconds(way: Way, make: Maker, pixels: int) -> float:
-    """Give the processor time of a path, or NaN for a format that cannot hold the input."""
-    try:
-        work = way(subject(make, pixels))
-        (once,) = best_seconds(work, repeats=1, clock=time.process_time)
-    except ms.WriteError:
-        return math.nan
+def seconds(work: Work) -> float:
+    """Give the processor time, which is the best of three if it is short."""
+    (once,) = best_seconds(work, repeats=1, clock=time.process_time)
     if once > _REPEAT_BELOW:
         return once
     return min(once, *best_seconds(work, repeats=2, clock=time.process_time))
 
 
-def peak_bytes(way: Way, make: Maker, pixels: int) -> int:
-    """Give the most memory that a path holds, beyond its input."""
-    work = way(subject(make, pixels))
+def peak_bytes(work: Work) -> int:
+    """Give the most memory that is held, beyond the input."""
     tracemalloc.start()
-    work()
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return max(peak, _LEAST_BYTES)
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
-def shown(number: float) -> str:
-    """Round to what can be measured."""
-    return "" if math.isnan(number) else f"{number:,.{int(number < 10)}f}"
+def costs(ways: Mapping[str, Way], make: Maker, pixels: int) -> dict[str, Cost]:
+    """Measure each path on one input, but for the formats that cannot hold it."""
+    traced = pixels // 10 if make is tiny_frames else pixels  # tracing slows Python down
+    sizes = [(max(size // 10, SMALL), size) for size in (pixels, traced)]
+    found = {}
+    with tempfile.TemporaryDirectory() as folder:
+        subjects = {
+            size: Subject(make(size), Path(tempfile.mkdtemp(dir=folder)))
+            for size in {SMALL, *sizes[0], *sizes[1]}
+        }
+        for title, way in ways.items():
+            try:
+                way(subjects[SMALL])()  # to compile
+                tenth, whole = (seconds(way(subjects[size])) for size in sizes[0])
+                less, more = (peak_bytes(way(subjects[size])) for size in sizes[1])
+            except ms.WriteError:
+                continue
+            found[title] = Cost(whole, whole / tenth, more / less)
+    return found
 
 
-def row(title: str, way: Way, pixels: int, frames: int) -> list[str]:
-    """Give a path's cost on each input, and its worst growth from a tenth of that input."""
-    sizes = {name: (make, pixels) for name, make in STILLS.items()}
-    sizes["Tiny frames"] = tiny_frames, frames * TINY_SIDE**2
-    costs, times, memories = [], {}, {}
-    for name, (make, size) in sizes.items():
-        seconds(way, make, SMALL)  # to compile
-        tenth, whole = seconds(way, make, size // 10), seconds(way, make, size)
-        costs.append(1e6 * whole / frames if make is tiny_frames else 1e9 * whole / size)
-        if not math.isnan(whole):
-            traced = size // 10 if make is tiny_frames else size  # tracing slows Python down
-            times[name] = whole / tenth
-            memories[name] = peak_bytes(way, make, traced) / peak_bytes(way, make, traced // 10)
-    worst = (max(growth.items(), key=lambda pair: pair[1]) for growth in (times, memories))
-    growths = [f"{ratio:.1f} ({name.lower()})" for name, ratio in worst]
-    if pixels == LARGE:
-        subject.cache_clear()
-    return [title, *map(shown, (*costs, 1e3 * seconds(way, color, SMALL))), *growths]
+def print_part(part: str, ways: Mapping[str, Way], pixels: int, frames: int) -> None:
+    """Print a row for each path, with its worst growth on any input."""
+    columns = {name: (costs(ways, make, pixels), 1e9 / pixels) for name, make in STILLS.items()}
+    columns["Tiny frame"] = costs(ways, tiny_frames, frames * TINY_SIDE**2), 1e6 / frames
+    columns["64x64"] = costs(ways, color, SMALL), 1e3
+
+    def row(title: str) -> list[str]:
+        figures = [
+            found[title].seconds * unit if title in found else math.nan
+            for found, unit in columns.values()
+        ]
+        own = {name: found[title] for name, (found, _) in columns.items() if title in found}
+        worst = (max((cost[field], name) for name, cost in own.items()) for field in (1, 2))
+        return [
+            title,
+            *("refused" if math.isnan(n) else f"{n:,.{int(n < 10)}f}" for n in figures),
+            *(f"{growth:.1f} ({name})" for growth, name in worst),
+        ]
+
+    header = [part.title(), *STILLS, "Tiny frame, µs", "64x64, ms", "Time x", "Memory x"]
+    print_table(header, map(row, ways))
 
 
 def main() -> None:
     """Print a table for each part."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}, start; or all")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}, start; or else all")
     parser.add_argument("--large", action="store_true", help="50 megapixels instead of one")
-    parser.add_argument("--frames", type=int, default=FRAMES, help="how many tiny frames")
     parser.add_argument("--only", default="", help="only the rows with this in their title")
     asked = parser.parse_args()
     print_machine()
     for part in asked.parts or [*PARTS, "start"]:
         if part == "start":
             print_start_up()
-            continue
-        header = [part.title(), *STILLS, "Tiny frame, µs", "64x64, ms", "Time x", "Memory x"]
-        sizes = LARGE if asked.large else MEDIUM, asked.frames
-        ways = PARTS[part].items()
-        print_table(header, (row(title, way, *sizes) for title, way in ways if asked.only in title))
+        elif ways := {title: way for title, way in PARTS[part].items() if asked.only in title}:
+            frames = FRAMES if asked.large or part == "methods" else FRAMES // 10
+            print_part(part, ways, LARGE if asked.large else MEDIUM, frames)
 
 
 if __name__ == "__main__":
-    with _scratch:
-        main()
+    main()

@@ -62,15 +62,13 @@ def is_tiny(image: Image) -> bool:
 
 def frames_at_once(workers: int, image: Image) -> int:
     """Choose how many frames to work on together. Each has its own working memory."""
-    most = min(workers, _MOST_FRAMES_AT_ONCE)
     fitting = max(_MOST_VALUES_AT_ONCE // math.prod(image.shape_of("ZYXC")), 1)
-    needed = _working_bytes(image.shape_of("ZYX"), image)
-    return min(most, fitting, most if most * needed < _SURELY_FREE else _fitting(needed))
+    return _fitting(min(workers, _MOST_FRAMES_AT_ONCE, fitting), image.shape_of("ZYX"), image)
 
 
-def tiles_at_once(image: Image) -> int:
-    """Count the tiles of an image that there is memory to work on together."""
-    return _fitting(_working_bytes(Tiling.of(image).sides, image))
+def tiles_at_once(workers: int, image: Image) -> int:
+    """Choose how many tiles to work on together."""
+    return _fitting(workers, Tiling.of(image).sides, image)
 
 
 def memory_limit() -> int:
@@ -80,12 +78,11 @@ def memory_limit() -> int:
     return int(MEMORY_LIMIT)
 
 
-def _working_bytes(shape: tuple[int, ...], image: Image) -> int:
-    return math.prod(shape) * (_BYTES_PER_PIXEL + _BYTES_PER_VALUE * image.size("C"))
-
-
-def _fitting(working_bytes: int) -> int:
-    return max((memory_limit() - _LIBRARY_BYTES) // working_bytes, 1)
+def _fitting(most: int, shape: tuple[int, ...], image: Image) -> int:
+    needed = math.prod(shape) * (_BYTES_PER_PIXEL + _BYTES_PER_VALUE * image.size("C"))
+    if most == 1 or most * needed < _SURELY_FREE:
+        return most
+    return min(most, max((memory_limit() - _LIBRARY_BYTES) // needed, 1))
 
 
 @cache

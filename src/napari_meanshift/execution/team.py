@@ -66,9 +66,9 @@ class Team:
         if asked is None and is_tiny(image):
             workers = 1
         self.cluster = None if client is None else Cluster(client, asked, self.check)
-        workers = min(workers, tiles_at_once(image)) if tiled else workers
+        workers = tiles_at_once(workers, image) if tiled else workers
         self.backend, self.tiled = "cpu" if backend == "auto" else backend, tiled
-        self.frames_at_once = 1 if tiled else min(frames_at_once(workers, image), frames or workers)
+        self.frames_at_once = 1 if tiled else frames_at_once(min(workers, frames or workers), image)
         self.threads = workers if self.frames_at_once < workers else 1
         if tiled and self.cluster is not None:  # one frame's tiles may be too few for it
             wanted = _TILES_PER_THREAD * self.cluster.threads // len(Tiling.of(image).tiles)

@@ -238,8 +238,11 @@ def _first_pixels(grouping: Grouping, box: Box, tiling: Tiling) -> np.ndarray:
     """Find where in the frame each region of a box begins. Region 0 comes before all."""
     seen = np.maximum.accumulate(grouping.labels)  # regions are numbered in scan order
     is_first = np.append(seen[0] > 0, seen[1:] > seen[:-1])
-    places = np.unravel_index(np.flatnonzero(is_first), box.shape)
-    return np.append(-1, np.ravel_multi_index(tuple(map(np.add, places, box.low)), tiling.shape))
+    firsts, (_, height, width) = np.flatnonzero(is_first), box.shape
+    lines = np.arange(len(seen) // width)
+    starts = lines // height + box.low[0], lines % height + box.low[1], box.low[2]
+    shifts = np.ravel_multi_index(starts, tiling.shape) - lines * width
+    return np.append(-1, firsts + shifts.take(firsts // width))
 
 
 def _in_scan_order(
