@@ -1,6 +1,9 @@
 import json
+import os
 import pickle
 import shutil
+from contextlib import contextmanager
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -190,7 +193,7 @@ def test_another_run_is_refused_and_nothing_is_lost(cells, store, finished, chan
 
 def test_another_release_does_not_resume(cells, store, monkeypatch):
     interrupted(cells, ms.Palette(), store)
-    monkeypatch.setattr("napari_meanshift.api.stored._code", lambda: "newer")
+    monkeypatch.setattr("napari_meanshift.api.resuming._code", lambda: "newer")
     with pytest.raises(ms.WriteError, match="another release"):
         ms.segment(cells, ms.Palette(), axes="TYX", out=store)
 
@@ -221,6 +224,105 @@ def test_raw_data_and_other_files_are_never_replaced(cells, store, tmp_path):
         ms.segment(cells, ms.Palette(), axes="TYX", out=tmp_path / "raw.zarr", overwrite=True)
     assert equal(raw, cells)
     assert equal(level, cells)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda path: da.from_zarr(str(path / "0"))[:, ::-1] + 1,
+        lambda path: da.from_zarr(path, "0", inline_array=True),
+        lambda path: da.from_array(zarr.open(path, mode="r")["0"]).rechunk(64),
+        lambda path: da.from_array(ms.read(path).data),
+        lambda path: ms.load(path).classes,
+    ],
+)
+def test_a_store_is_not_replaced_by_what_is_read_from_it(cells, store, view):
+    labels = ms.segment(cells, ms.Palette(), axes="TYX", out=store).labels[:]
+    run = {"method": ms.Palette(), "axes": "TYX", "out": store, "overwrite": True}
+    for given in ({"data": view(store)}, {"data": cells, "mask": view(store)}):
+        for frames in (None, range(2)):
+            with pytest.raises(ms.WriteError, match="holds an input"):
+                ms.segment(**run, **given, frames=frames)
+    assert equal(ms.load(store).labels, labels)
+
+
+def test_dask_tells_a_store_from_the_one_that_it_replaced(cells, store):
+    run = {"axes": "TYX", "out": store, "overwrite": True}
+    names = {
+        ms.smooth(data.transpose(0, 2, 1), **run | {"axes": "TXY"}).name
+        for data in (cells[:1], cells[1:2])
+    }
+    assert len(names) == 2
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_second_run_is_kept_out_of_a_store_that_is_being_written(cells, store, overwrite):
+    run, tried = {"data": cells, "method": ms.Palette(), "axes": "TYX"}, set()
+
+    def intrude(done, _total):
+        with pytest.raises(ms.WriteError, match="Another run is writing"):
+            ms.segment(**run, out=store, overwrite=overwrite)
+        tried.add(done)
+
+    assert equal(ms.segment(**run, out=store, progress=intrude).labels, ms.segment(**run).labels)
+    assert tried == set(range(9))
+    assert list(store.parent.iterdir()) == [store]
+
+
+def test_a_store_cannot_be_made_below_a_file(cells, store):
+    store.touch()
+    with pytest.raises(ms.WriteError, match="cannot be written"):
+        ms.segment(cells, ms.Palette(), axes="TYX", out=store / "a.ome.zarr")
+
+
+@contextmanager
+def files_of_at_most(size):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_value_that_does_not_fit_on_the_disk_is_not_shelved(tmp_path):
+    with files_of_at_most(1000), pytest.raises(OSError, match="too large"):
+        DiskShelf(tmp_path, "shelf").put("values", 0, np.ones(300))
+    assert not any((tmp_path / "shelf").iterdir())
+
+
+def test_a_run_that_filled_the_disk_says_so_and_resumes(cells, store):
+    run = {"data": cells, "method": ms.Regions(), "axes": "TYX"}
+    expected = ms.segment(**run)
+    interrupted(cells, ms.Regions(), store)
+    with files_of_at_most(1000), pytest.raises(ms.WriteError, match="Make room"):
+        ms.segment(**run, out=store)
+    assert equal(ms.segment(**run, out=store).cut(5).labels, expected.cut(5).labels)
+
+
+def test_a_kill_at_any_change_of_the_folder_is_resumed(tiles_of, monkeypatch, store):
+    """A copy of the folder before a file is renamed or deleted is what a kill there leaves."""
+    frames = np.random.default_rng(0).integers(2, size=(2, 2, 4)).repeat(8, 1).repeat(8, 2) * 100
+    run = {"data": frames.astype(np.uint8), "method": ms.Palette(), "axes": "TYX", "workers": 1}
+    tiles_of(256)
+    expected, copies = ms.segment(**run).labels, []
+
+    def copying(change):
+        def changed(*arguments, **options):
+            if store.exists():
+                copies.append(shutil.copytree(store, store.with_name(f"{len(copies)}.ome.zarr")))
+            return change(*arguments, **options)
+
+        return changed
+
+    with monkeypatch.context() as patch:
+        for owner, name in ((Path, "replace"), (Path, "rename"), (os, "rmdir")):
+            patch.setattr(owner, name, copying(getattr(owner, name)))
+        ms.segment(**run, out=store)
+    assert len(copies) > 30
+    for copy in copies:
+        assert equal(ms.segment(**run, out=copy).labels, expected)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,18 @@
 import os
 import signal
 import time
+from itertools import count
 
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 from distributed import Client, LocalCluster
 
 import napari_meanshift as ms
+from napari_meanshift.api.batch import run_batch
+from napari_meanshift.execution.cluster import Cluster
+from napari_meanshift.io.store.folder import Draft
 from napari_meanshift.samples import dividing_cells
 
 
@@ -37,7 +42,8 @@ def readers(cells, folder, pause=0.0):
         shape, dtype = cells.shape, cells.dtype
 
         def __getitem__(self, key):
-            (folder / f"{os.getpid()}.pid").touch()
+            if key[1:] != (slice(0, 120), slice(0, 150)):  # which is only the first glance
+                (folder / f"{os.getpid()}.pid").touch()
             time.sleep(pause)
             return cells[key]
 
@@ -120,3 +126,70 @@ def test_the_labels_are_the_same_after_a_worker_is_killed(client, cells, tmp_pat
     result = ms.segment(slow, ms.Palette(), axes="TYX", out=store, progress=progress)
     assert not victims
     assert np.array_equal(result.labels, ms.segment(cells, ms.Palette(), axes="TYX").labels)
+
+
+def test_a_batch_uses_the_whole_cluster_however_small_this_machine_is(
+    client, tmp_path, cells, monkeypatch
+):
+    seen, threads = [], Cluster.threads.fget
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 1)
+    monkeypatch.setattr(Cluster, "threads", property(lambda c: seen.append(threads(c)) or seen[-1]))
+    tifffile.imwrite(tmp_path / "a.tif", cells[:2], metadata={"axes": "TYX"})
+    (outcome,) = run_batch([tmp_path / "a.tif"], tmp_path / "out", ms.Palette())
+    assert (outcome.status, set(seen)) == ("done", {2})
+
+
+def test_states_that_ran_ahead_on_other_input_are_not_resumed_from(
+    cluster, cells, tmp_path, monkeypatch
+):
+    run, store = {"method": ms.Palette(), "axes": "TYX"}, tmp_path / "a.ome.zarr"
+
+    commit = Draft.commit
+
+    def commit_only_the_first(draft, times):
+        if times.start == 0:
+            commit(draft, times)
+
+    def stop(done, _total):
+        if done == 8:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Draft, "commit", commit_only_the_first)
+    with pytest.raises(KeyboardInterrupt):
+        ms.segment(cells[:8], out=store, progress=stop, **run)
+    monkeypatch.undo()
+    other = cells[:8].copy()
+    other[1] //= 4
+
+    class Late:
+        shape, dtype = other.shape, other.dtype
+
+        def __getitem__(self, key):
+            time.sleep(3 * (key[0] == 1))  # longer than the next frame waits for a signal
+            return other[key]
+
+    with Client(cluster):
+        ms.segment(Late(), out=store, **run)
+    assert np.array_equal(
+        ms.segment(other, out=store, **run).labels, ms.segment(other, **run).labels
+    )
+
+
+@pytest.mark.parametrize("pixels", [1 << 23, 1 << 14])
+def test_a_worker_of_several_threads_may_join_late_in_this_process(
+    cells, tmp_path, tiles_of, pixels
+):
+    tiles_of(pixels)
+    expected = ms.segment(cells[:6], ms.Palette(), axes="TYX").labels
+    options = {"n_workers": 0, "threads_per_worker": 3, "dashboard_address": None}
+    options |= {"processes": False, "protocol": "tcp://", "host": "127.0.0.1"}
+    with LocalCluster(**options) as cluster, Client(cluster):
+        calls = count()
+        result = ms.segment(
+            da.from_array(cells[:6], (2, 64, 64)),
+            ms.Palette(),
+            axes="TYX",
+            out=tmp_path / "a.ome.zarr",
+            progress=lambda *_: next(calls) == 5 and cluster.scale(1),
+        )
+    assert np.array_equal(result.labels, expected)

@@ -1,6 +1,7 @@
 """Stores, opened again."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,9 @@ import pytest
 
 import napari_meanshift as ms
 from made_results import assert_same, blocks, dividing, interrupted
+from napari_meanshift.io.store.records import StoredRecords
+
+SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.fixture
@@ -78,3 +82,60 @@ def test_tables_of_frames_that_do_not_fit_are_saved_in_tiles(tmp_path, tiles_of,
     with pytest.raises(ValueError, match=r"whole time point.*\.csv"):
         result.save(tmp_path / "a.tif")
     assert [file.name for file in tmp_path.iterdir()] == [name]
+
+
+def test_a_lost_chunk_is_named_and_not_read_as_background(path):
+    result = ms.segment(blocks(), ms.Palette(), out=path)
+    (path / "0/c/1/0/0").unlink()
+    for labels in (result.labels, ms.load(path).classes, ms.read(path).data):
+        assert np.asarray(labels[0]).all()
+        with pytest.raises(ms.ReadError, match='damaged: its chunk "0/c/1/0/0" is missing'):
+            np.asarray(labels[1])
+
+
+def test_saving_a_store_reads_its_records_as_it_goes(path, monkeypatch):
+    result = ms.segment(blocks(6), ms.Regions(), out=path)
+    read, furthest, tree = [], {}, StoredRecords._tree
+
+    def noted(self, shelf, about, arrays):
+        read.append(about["frame"])
+        return tree(self, shelf, about, arrays)
+
+    monkeypatch.setattr(StoredRecords, "_tree", noted)
+    result.save(
+        path.with_name("a.tif"), progress=lambda done, _: furthest.update({done: max(read)})
+    )
+    assert furthest[2] == 2
+
+
+class TestStoresOfVersion1:
+    """These stores must open in every release. Never write them again."""
+
+    def test_palette(self):
+        result = ms.load(SAVED / "v1_palette.ome.zarr", image=blocks(2))
+        assert (result.given.radius, result.given.bits) == (100, 6)
+        assert result.image.spacing == {"T": 5, "Y": 0.5, "X": 0.25}
+        assert result.stats["min_size"] == [20, 20]
+        assert sorted(result.centers.query("frame == 1")["pixels"]) == [196, 196, 280, 1248]
+        assert len(np.unique(np.asarray(result.classes))) == 4
+        self.assert_holds_the_blocks(result)
+
+    def test_hierarchy(self):
+        result = ms.load(SAVED / "v1_regions.ome.zarr", image=blocks(2))
+        self.assert_holds_the_blocks(result)
+        self.assert_holds_the_blocks(result.cut(4))
+        assert [len(np.unique(frame)) for frame in result.cut(2).labels] == [2, 2]
+        np.testing.assert_array_equal(ms.read(result.store).data, result.labels)
+
+    @staticmethod
+    def assert_holds_the_blocks(result):
+        table = result.table.sort_values(["mean_intensity"])
+        np.testing.assert_allclose(
+            table["mean_intensity"], np.repeat([110, 510, 910, 1410], 2), atol=30
+        )
+        moving = table["label"].iloc[4]
+        np.testing.assert_allclose(
+            result.tracks[result.tracks[:, 0] == moving, 1:],
+            [[0, 10.5, 10.5], [1, 10.5, 11.5]],
+            atol=0.3,
+        )

@@ -136,6 +136,17 @@ def test_a_truncated_video_is_refused(tmp_path, name, muxer, fraction):
         ms.read(path)
 
 
+@pytest.mark.parametrize("muxer", [None, {"mpegts_m2ts_mode": "1"}])
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+def test_a_transport_stream_that_ends_inside_a_packet_is_refused(tmp_path, codec, muxer):
+    content = video(path := tmp_path / "a.mts", FRAMES, codec, muxer=muxer).read_bytes()
+    assert len(ms.read(path).data) == len(FRAMES)
+    for lost in (1, 1000, 3000):
+        path.write_bytes(content[:-lost])
+        with pytest.raises(ms.ReadError, match=r"a\.mts is truncated"):
+            ms.read(path)
+
+
 def test_damage_in_the_middle_is_named_when_it_is_reached(tmp_path):
     path = video(tmp_path / "a.mp4", noise((30, 48, 64, 3)))
     content = bytearray(path.read_bytes())

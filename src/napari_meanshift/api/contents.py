@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,6 @@ def content_of_result(result: Segmentation, progress: Progress | None = None) ->
     """Describe a result as its labels and lineage are now. Nothing cached is used."""
     image, total = result.image, result.image.size("T")
     first_frame = result.first_frame
-    records = {record.time - first_frame: record for record in result.records}
 
     def frame_of(array: Any, time: int) -> np.ndarray:
         return arranged(*at_time(array, image.label_axes, time), SPATIAL)
@@ -45,7 +45,7 @@ def content_of_result(result: Segmentation, progress: Progress | None = None) ->
     def each(work: Work) -> Generator[Any, None, None]:
         check_frames_fit(_SAVING_BYTES_PER_PIXEL * math.prod(image.shape_of(SPATIAL)), _INSTEAD)
         mothers = _Mothers(result.lineage)
-        for time in range(total):
+        for time, saved in zip(range(total), _record_of_each_frame(result), strict=False):
             if progress:
                 progress(time, total)
             runs, ids = Runs.of(frame_of(result.labels, time))
@@ -58,7 +58,7 @@ def content_of_result(result: Segmentation, progress: Progress | None = None) ->
                 pixels = frame_of(result.classes, time)
                 classes = runs.value_in_each(pixels, len(ids)).astype(LABEL_DTYPE)
                 pixels = None if (_painted(runs, classes, image) == pixels).all() else pixels
-            record = _with_fitting_tree(records.get(time), labels, result)
+            record = _with_fitting_tree(saved, labels, result)
             regions = Regions(runs, ids, classes, pixels, parents, record)
             yield work(Moment(time, labels[..., np.newaxis], regions))
 
@@ -69,6 +69,16 @@ def content_of_result(result: Segmentation, progress: Progress | None = None) ->
 
     content = Content(image, result.given, each, True, result.has_intensities, first_frame)
     return replace(content, tallies=tallies) if is_large(image) else content
+
+
+def _record_of_each_frame(result: Segmentation) -> Iterator[FrameRecord | None]:
+    """Yield None for a frame that has none. Those of a store are read one at a time."""
+    time = result.first_frame
+    for record in result.records:
+        yield from repeat(None, record.time - time)
+        yield record
+        time = record.time + 1
+    yield from repeat(None)
 
 
 class _Mothers:

@@ -13,6 +13,7 @@ from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.resources import Backend
 from napari_meanshift.execution.team import Team
 from napari_meanshift.io.store.folder import Draft
+from napari_meanshift.io.store.guards import writing_alone
 from napari_meanshift.io.store.pyramid import Pyramid
 from napari_meanshift.io.store.records import write_record
 from napari_meanshift.io.store.result import StoredResult
@@ -48,12 +49,12 @@ def segment_into_store(
 
 def store_linked(frames: Iterable[Linked], run: StoredRun, team: Team) -> Segmentation:
     """Write frames that are quick to make again, so with no means to resume."""
-    run.check_target()
-    draft = run.begin(header := run.described())
-    write = _writing_stage(run.pyramid(draft), draft, run.first_frame, team)
-    for linked in frames:
-        write.apply(linked)
-    run.publish(draft, header, None)
+    with writing_alone(run.path):
+        draft = run.begin(header := run.described())
+        write = _writing_stage(run.pyramid(draft), draft, run.first_frame, team)
+        for linked in frames:
+            write.apply(linked)
+        run.publish(draft, header, None)
     return stored_segmentation(run.result, run.settings)
 
 

@@ -9,7 +9,9 @@ from typing import Any
 from napari_meanshift.execution.pipeline import Stage, run_stages
 from napari_meanshift.execution.relay import STATE, Relay
 from napari_meanshift.execution.team import Team
+from napari_meanshift.model.image import Image
 from napari_meanshift.model.shelf import Shelf
+from napari_meanshift.model.tiling import for_channels
 
 _BATCH_PIXELS = 1 << 23  # so that a task outlasts the messages about it many times
 _BATCHES_PER_THREAD = 4
@@ -20,7 +22,7 @@ States = Callable[[int], Shelf]
 def finished_times(
     read: Callable[[range], Iterable[Any]],
     times: range,
-    frame_pixels: int,
+    image: Image,
     stages: Sequence[Stage],
     states: States,
     team: Team,
@@ -33,7 +35,8 @@ def finished_times(
         states(0).put(STATE, number, stage.state)
     if team.cluster is not None and not team.tiled:
         fair = math.ceil(len(times) / (_BATCHES_PER_THREAD * team.cluster.threads))
-        length = max(min(_BATCH_PIXELS // frame_pixels, fair), 1)
+        most = for_channels(_BATCH_PIXELS, image.size("C")) // math.prod(image.shape_of("ZYX"))
+        length = max(min(most, fair), 1)
         batches = (times[start : start + length] for start in range(0, len(times), length))
         yield from team.cluster.map(Relay.of(read, stages, states, times.start).carry, batches, 1)
         return

@@ -55,12 +55,13 @@ def ledger_stages() -> list[Stage]:
     return [Stage(hashed), Stage(enter, Ledger())]
 
 
-def glance(source: FrameSource) -> int:
+def glance(source: FrameSource, team: Team) -> int:
     """Hash the centres of the first, the middle and the last frame."""
     shape, last = source.image.shape_of("ZYX"), source.image.size("T") - 1
     center = triple(np.array(shape) // 2)
     box = Box(center, center).grown(_GLANCE, shape)
-    return chained(digest_of(source.read(time, box)) for time in sorted({0, last // 2, last}))
+    parts = ((time, box) for time in sorted({0, last // 2, last}))
+    return chained(team.spread(partial(_tile_digest, source), parts))
 
 
 def digest_until(source: FrameSource, stop: int, team: Team) -> int:

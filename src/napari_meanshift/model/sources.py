@@ -1,6 +1,6 @@
 """Everything that users may pass as data, turned into an Image."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from operator import ge
@@ -12,7 +12,7 @@ import numpy as np
 from napari_meanshift.model.axes import axes_from_names
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.ngff import Multiscale, multiscale_of, ome_of
-from napari_meanshift.model.views import Stacked
+from napari_meanshift.model.views import Cropped, Stacked
 
 
 def as_image(
@@ -57,8 +57,13 @@ def files_of(source: Any) -> list[Path]:
     if _is_layer(source):
         path = getattr(getattr(source, "source", None), "path", None)
         return [*([Path(path)] if path else []), *files_of(pixels_of(source))]
-    if isinstance(root := getattr(getattr(source, "store", None), "root", None), Path):
-        return [root / source.path]  # a Zarr array's
+    if isinstance(source, Cropped):
+        return files_of(source.whole)
+    if hasattr(getattr(source, "dask", None), "layers"):
+        return [path for array in _wrapped_by_dask(source) for path in files_of(array)]
+    if hasattr(source, "store_path"):  # a Zarr array, on its own file system or on fsspec's
+        root = getattr(source.store, "root", None) or getattr(source.store, "path", None)
+        return [Path(root, source.path)] if root else []
     # A lazy array's, or a memory map's. A folder of frames has room for other files.
     path = getattr(source, "path", None) or getattr(source, "filename", None)
     return [path] if isinstance(path, Path) and (path.is_file() or path.suffix == ".zarr") else []
@@ -70,6 +75,13 @@ def named_axes(source: Any) -> str | None:
         return source.axes
     names = source.axis_labels if _is_layer(source) else getattr(source, "dims", None)
     return None if names is None else axes_from_names(names)
+
+
+def _wrapped_by_dask(lazy: Any) -> Iterator[Any]:
+    """Find the arrays that `from_array` and `from_zarr` put in a graph, as a layer or inline."""
+    for name, layer in lazy.dask.layers.items():
+        inline = (argument for argument, _ in getattr(layer, "indices", ()))
+        yield from layer.values() if str(name).startswith("original-") else inline
 
 
 def _finest(source: Any) -> Any:

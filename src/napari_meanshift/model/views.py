@@ -23,9 +23,11 @@ class _View:
         raise NotImplementedError
 
 
-class _Cropped(_View):
+class Cropped(_View):
+    """A box of the array `whole`."""
+
     def __init__(self, array: Any, box: Sequence[slice]) -> None:
-        self._array = array
+        self.whole = array
         self._ranges = [range(size)[part] for size, part in zip(array.shape, box, strict=True)]
         super().__init__(tuple(map(len, self._ranges)), array.dtype)
         self.chunks = chunk_shape(array)
@@ -33,7 +35,7 @@ class _Cropped(_View):
     def _read(self, key: tuple[Any, ...]) -> np.ndarray:
         parts = (indices[part] for indices, part in zip(self._ranges, key, strict=True))
         stored = (slice(p.start, p.stop, p.step) if isinstance(p, range) else p for p in parts)
-        pixels: np.ndarray = np.asanyarray(self._array[tuple(stored)])
+        pixels: np.ndarray = np.asanyarray(self.whole[tuple(stored)])
         return pixels
 
 
@@ -74,7 +76,7 @@ class Stacked(_View):
 
 def crop(array: Any, box: Sequence[slice]) -> Any:
     """Take a slice along each axis of any array, without reading it."""
-    return array[tuple(box)] if isinstance(array, np.ndarray) else _Cropped(array, box)
+    return array[tuple(box)] if isinstance(array, np.ndarray) else Cropped(array, box)
 
 
 def chunk_shape(array: Any) -> tuple[int, ...]:

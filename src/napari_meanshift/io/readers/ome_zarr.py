@@ -14,6 +14,7 @@ from napari_meanshift.io.lazy import Key, LazyArray
 from napari_meanshift.io.limits import check_piece
 from napari_meanshift.io.readers.store import finished_header
 from napari_meanshift.io.series import SEPARATE, UNKNOWN, Level, Series, separated
+from napari_meanshift.io.store.complete import open_complete
 from napari_meanshift.model.axes import axes_from_names
 from napari_meanshift.model.ngff import multiscale_of, ome_of
 
@@ -22,9 +23,8 @@ _MAX_SLAB_BYTES = 256_000_000
 
 def open_series(path: Path) -> list[Series]:
     """Describe each image in the store."""
-    finished_header(path)
     try:
-        node = zarr.open(path, mode="r")
+        node = open_complete(path) if finished_header(path) else zarr.open(path, mode="r")
     except FileNotFoundError as error:
         raise ReadError(path, "is empty or mislabelled: it has no Zarr metadata.") from error
     return _images(path, node, "")

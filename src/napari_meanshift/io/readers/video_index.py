@@ -20,6 +20,8 @@ _STAMPED_CONTAINERS = ("mov", "matroska")
 # Others, such as VP8, have packets that show nothing.
 _FRAME_FOR_PACKET = ("h264", "hevc", "vp9", "av1", "ffv1", "mpeg4", "png")
 _MPEG4_PLACEHOLDER_BYTES = 8
+_TRANSPORT_PACKETS = (188, 192, 204)  # bytes: plain, with a time code before, with parity after
+_TRANSPORT_SYNC = b"\x47"
 _PROGRESSIVE = (0, 1)  # FFmpeg's field orders "unknown" and "progressive"
 
 
@@ -149,6 +151,8 @@ def _ends_early(
     if kind.startswith("mov"):
         entries = stream.index_entries
         return bool(len(entries) and entries[-1].pos + entries[-1].size > path.stat().st_size)
+    if kind == "mpegts":
+        return _ends_inside_a_transport_packet(path)
     if kind == "avi":
         promised = float(stream.frames * stream.time_base)
     elif kind.startswith("matroska"):
@@ -163,6 +167,14 @@ def _ends_early(
         0.1 if len(container.streams) > 1 else 0.002
     )
     return end + slack < promised
+
+
+def _ends_inside_a_transport_packet(path: Path) -> bool:
+    """Such a stream states no length, but is made of packets of one size."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(max(size - _TRANSPORT_PACKETS[0], 0))
+        return file.read(1) != _TRANSPORT_SYNC and all(size % one for one in _TRANSPORT_PACKETS)
 
 
 def _shown(packets: list[_Packet]) -> list[_Packet]:

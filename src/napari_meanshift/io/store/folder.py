@@ -6,6 +6,7 @@ metadata of an OME-Zarr. So no program can take an unfinished store for an image
 
 import shutil
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -44,7 +45,9 @@ class Draft(NamedTuple):
     def begin(cls, path: Path, header: Mapping[str, Any]) -> "Draft":
         """Replace whatever store is at `path` by an empty, unfinished one."""
         name = uuid4().hex[:12]
-        _write_attributes(path, {KEY: {**header, "finished": False, "draft": name}})
+        # A new folder appears with its header, without which the next run would not dare use it.
+        with nullcontext(path) if path.exists() else replacing(path) as folder:
+            _write_attributes(folder, {KEY: {**header, "finished": False, "draft": name}})
         _delete(path, but={"zarr.json"})
         draft = cls(path / f"{_DRAFT}{name}")
         _write_attributes(draft.folder / KEY, {})
@@ -80,13 +83,17 @@ class Draft(NamedTuple):
     @property
     def begun(self) -> list[int]:
         """The unfinished frames that have tiles."""
-        times = (int(path.name.removeprefix("tiles-")) for path in self.folder.glob("tiles-*"))
-        return sorted(time for time in times if time >= self.done)
+        return self._times("tiles", self.done)
 
     @property
     def has_work(self) -> bool:
         """Whether starting afresh would lose anything."""
         return self.done > 0 or self.scratch(0).has("read done", 0)
+
+    def rewind(self) -> None:
+        """Forget the states beyond the finished frames, since nothing vouches for their input."""
+        for time in self._times("states", self.done + 1):
+            self.states(time).clear()
 
     def commit(self, times: range) -> None:
         """Note that the next frames are finished, and delete what only they needed."""
@@ -102,6 +109,10 @@ class Draft(NamedTuple):
                 member.rename(path / member.name)
         _write_attributes(path, attributes)
         shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _times(self, kind: str, first: int) -> list[int]:
+        times = (int(path.name.removeprefix(f"{kind}-")) for path in self.folder.glob(f"{kind}-*"))
+        return sorted(time for time in times if time >= first)
 
 
 def _write_attributes(path: Path, attributes: Mapping[str, Any]) -> None:

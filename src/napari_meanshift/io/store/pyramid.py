@@ -42,16 +42,13 @@ class Pyramid(NamedTuple):
                 dimension_names=tuple(axes.lower()),
             )
             sizes |= {axis: -(-sizes[axis] // 2) for axis in "YX"}
-        return cls.open(folder, image, axes, writable=True)
+        return cls.open(folder, image, axes)
 
     @classmethod
-    def open(cls, folder: Path, image: Image, axes: str, *, writable: bool = False) -> "Pyramid":
-        """Open what `create` made."""
-        arrays = (
-            zarr.open_array(folder / str(level), mode="r+" if writable else "r")
-            for level in range(count_levels(image))
-        )
-        # Looking for empty chunks takes longer than writing them.
+    def open(cls, folder: Path, image: Image, axes: str) -> "Pyramid":
+        """Open what `create` made, for writing."""
+        arrays = (zarr.open_array(folder / str(k), mode="r+") for k in range(count_levels(image)))
+        # Looking for empty chunks takes longer than writing them, and lost ones could not be told.
         return cls([array.with_config({"write_empty_chunks": True}) for array in arrays], axes)
 
     def write(self, time: int, pixels: np.ndarray) -> None:

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import numpy as np
 
+from napari_meanshift.io.store.complete import open_complete
 from napari_meanshift.io.store.folder import KEY
-from napari_meanshift.io.store.pyramid import Pyramid
+from napari_meanshift.io.store.pyramid import count_levels
 from napari_meanshift.io.store.records import StoredRecords
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.record import FrameRecord
@@ -28,8 +30,8 @@ class StoredResult(NamedTuple):
 
     def levels(self) -> list[Any]:
         """Open the levels, finest first, as read-only Zarr arrays or Dask's views of them."""
-        arrays, axes = Pyramid.open(self.path, self.image, stored_axes(self.axes))
-        if axes == self.axes:
+        arrays = [open_complete(self.path, str(level)) for level in range(count_levels(self.image))]
+        if (axes := stored_axes(self.axes)) == self.axes:
             return arrays
         return [lazy(array).transpose([axes.index(a) for a in self.axes]) for array in arrays]
 
@@ -65,4 +67,7 @@ def lazy(array: Any) -> Any:
     """View a level through Dask, so that what is made of it stays unread."""
     import dask.array
 
-    return array if isinstance(array, dask.array.Array) else dask.array.from_zarr(array)
+    if isinstance(array, dask.array.Array):
+        return array
+    # Dask would name it by its path, and napari's cache would show what was there before.
+    return dask.array.from_zarr(array, name=f"store-{uuid4().hex}")

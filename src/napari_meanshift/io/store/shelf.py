@@ -3,8 +3,9 @@
 import pickle
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 from urllib.parse import quote
 from uuid import uuid4
@@ -35,7 +36,8 @@ class DiskShelf:
         is_array = isinstance(value, np.ndarray)
         with self.writing(_stem(name, tile) + (".npy" if is_array else ".pickle")) as file:
             if is_array:
-                np.save(file, value, allow_pickle=False)
+                # Given the file itself, NumPy loses its end on a full disk and says nothing.
+                np.save(SimpleNamespace(write=file.write), value, allow_pickle=False)
             else:
                 _Pickler(file, protocol=5).dump(value)
 
@@ -53,7 +55,8 @@ class DiskShelf:
     def drop(self, name: str) -> None:
         """Delete all values of a name."""
         for path in self._folder.glob(f"{quote(name, safe='')}+*"):
-            path.unlink()
+            with suppress(PermissionError):  # on Windows, while it is mapped; `clear` comes later
+                path.unlink()
 
     def clear(self) -> None:
         """Delete everything."""
@@ -68,9 +71,12 @@ class DiskShelf:
         """Lend a file that gets its name once it is complete."""
         self._folder.mkdir(exist_ok=True)
         draft = self.path(f".{uuid4().hex}")
-        with draft.open("wb") as file:
-            yield file
-        draft.replace(self.path(filename))
+        try:
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(self.path(filename))
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def _stem(name: str, tile: int) -> str:
