@@ -1,6 +1,7 @@
 """How soon the workbench answers, in a real viewer. It needs a display, or xvfb-run.
 
-With --cold, Numba's cache starts empty, as it does after installing.
+With --cold, Numba's cache starts empty, as it does after installing. With --runs, it compares
+Run with the same call from Python instead, on all inputs or those with INPUT in their name.
 """
 
 import argparse
@@ -123,16 +124,67 @@ def rows() -> Iterator[list[str]]:
     viewer.close()
 
 
+def shapes() -> Iterator[tuple[str, np.ndarray, str]]:
+    """Give inputs that stress different parts of a run, with their axes."""
+    from napari_meanshift import samples
+
+    cells = samples.simulate_cells(frames=24, size=256, cells=12).image.data
+    small = samples.simulate_cells(frames=20, size=64, cells=2).image.data
+    yield "64 x 64", small[0], "YX"
+    yield "10,000 frames of 32 x 32", np.tile(small[:, 16:48, 16:48], (500, 1, 1)), "TYX"
+    yield "8 channels of 256 x 256", cells[::3], "CYX"
+    yield "Volume, 24 x 256 x 256", cells, "ZYX"
+    yield "4096 x 4096", np.tile(cells[0], (16, 16)), "YX"
+
+
+def run_rows(only: str) -> Iterator[list[str]]:
+    """Time Run beside the same call from Python, once the kernels are loaded."""
+    import napari
+
+    import napari_meanshift as ms
+    from napari_meanshift.plugin.workbench import open_workbench
+
+    viewer, watchdog = napari.Viewer(), Watchdog()
+    bench = open_workbench(viewer)
+    bench.run_bar.preview_box.click()
+    for name, data, axes in (shape for shape in shapes() if only in shape[0]):
+        viewer.layers.clear()
+        viewer.add_image(data)
+        bench.inputs.axes.value = axes
+        for settings in (ms.Objects(), ms.Regions(), ms.Palette(), ms.Smoothing()):
+            bench.settings = settings
+            seconds_until(lambda: not bench.busy)
+            pause(0.3)
+            start = time.perf_counter()
+            (ms.smooth if type(settings) is ms.Smoothing else ms.segment)(data, settings, axes=axes)
+            python = time.perf_counter() - start
+            watchdog.take()
+            done = seconds_until(lambda: bench.controller.job is None, bench.run)
+            idle = done + seconds_until(lambda: not bench.busy)
+            if bench.controller.is_error:
+                raise RuntimeError(bench.controller.status)
+            times = (f"{seconds:.2f} s" for seconds in (python, done, idle))
+            yield [name, type(settings).__name__, *times, watchdog.take()]
+            del viewer.layers[1:]
+    viewer.close()
+
+
 def main() -> None:
     """Print the table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cold", action="store_true")
+    parser.add_argument("--runs", nargs="?", const="", metavar="INPUT")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as cache:
-        if parser.parse_args().cold:
+        if arguments.cold:
             os.environ["NUMBA_CACHE_DIR"] = cache
         from common import print_machine, print_table  # which loads Numba
 
         print_machine()
+        if arguments.runs is not None:
+            columns = ["Input", "Method", "Python", "Run", "Run and summary", "Stall"]
+            print_table(columns, run_rows(arguments.runs))
+            return
         times = ["First preview", "Preview", "Cancel"]
         stalls = [f"Stall: {when}" for when in ("first preview", "previews", "run")]
         print_table(["Image", "Method", *times, *stalls], rows())

@@ -3,6 +3,7 @@
 import subprocess
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from napari.components import ViewerModel
 import napari_meanshift as ms
 from napari_meanshift import samples
 from napari_meanshift.api import precompile
-from napari_meanshift.plugin.control import preview
+from napari_meanshift.plugin.control import preview, runs
 from napari_meanshift.plugin.control.controller import Controller
 from napari_meanshift.plugin.control.source import Choice
 from napari_meanshift.plugin.job import Latest
@@ -55,7 +56,7 @@ def test_a_later_frame_is_previewed_with_the_first_frames_bandwidth(stack):
     controller.configure(lambda: ms.Smoothing(kernel="epanechnikov"))
     model.dims.set_current_step(0, 2)
     settle(controller)
-    expected = ms.smooth(brightening, controller.settings, axes="TYX")[2]
+    expected = ms.smooth(brightening, controller.request.settings, axes="TYX")[2]
     np.testing.assert_allclose(model.layers["Preview"].data, expected, rtol=1e-5)
 
 
@@ -84,6 +85,78 @@ def test_closing_removes_the_preview_and_shows_results_again(stack):
     assert not labels.visible
     controller.close()
     assert [layer.visible for layer in model.layers] == [True] * 3
+
+
+def test_frames_are_kept_if_the_image_goes_before_they_are_shown(stack):
+    model = ViewerModel()
+    image = model.add_image(stack, name="a")
+    controller = controlling(model, "TYX", ms.Objects())
+    controller.run()
+    controller.job.future.result(60)
+    model.layers.remove(image)
+    controller.choose(Choice())
+    settle(controller)
+    assert [layer.name for layer in model.layers] == ["a labels", "a tracks"]
+    assert np.array_equal(model.layers[0].data, ms.segment(stack, ms.Objects(), axes="TYX").labels)
+
+
+@pytest.mark.parametrize("removes", [False, True])
+def test_a_run_that_leaves_nothing_shows_earlier_results_again(stack, monkeypatch, removes):
+    model = ViewerModel()
+    labels, _ = ms.add_layers(model, ms.segment(model.add_image(stack), ms.Objects(), axes="TYX"))
+    controller, gate = controlling(model, "TYX", ms.Palette()), threading.Event()
+    monkeypatch.setattr(runs.Labelling, "_compute", lambda *_: gate.wait(60))
+    controller.run()
+    if removes:
+        del model.layers[0]
+        controller.choose(Choice())
+    else:
+        controller.cancel()
+    settle(controller)
+    gate.set()
+    assert labels.visible
+    assert ("Preview" in model.layers) != removes
+
+
+def test_undo_and_redo_of_the_brush_reach_the_table_and_the_tracks(stack):
+    model = ViewerModel()
+    model.add_image(stack, name="a")
+    controller = controlling(model, "TYX", ms.Objects())
+    controller.run()
+    settle(controller)
+    labels = model.layers["a labels"]
+    paint = partial(labels.paint, (0, 5, 5), 999)
+    for edit, is_there in [(paint, True), (labels.undo, False), (labels.redo, True)]:
+        edit()
+        settle(controller)
+        assert (999 in labels.metadata["meanshift"].table["label"].to_numpy()) == is_there
+        assert (999 in model.layers["a tracks"].data[:, 0]) == is_there
+
+
+def test_undo_in_a_mask_reaches_the_preview(stack):
+    model = ViewerModel()
+    image, mask = model.add_image(stack[0]), model.add_labels(np.ones((128, 128), np.uint8))
+    controller = controlling(model, "YX", ms.Palette())
+    controller.choose(Choice((image,), "YX", mask))
+    for edit, is_whole in [(partial(mask.paint, (9, 9), 0), False), (mask.undo, True)]:
+        edit()
+        settle(controller)
+        assert model.layers["Preview"].data.all() == is_whole
+
+
+@pytest.mark.parametrize(
+    ("white", "axes", "advice"),
+    [(1, "CYX", "End Axes with C."), (900, "YXC", "a layer for each channel."), (1, "YQC", "Axes")],
+)
+def test_faults_are_not_put_in_pythons_words(white, axes, advice):
+    model = ViewerModel()
+    controller = Controller(model)
+    controller.choose(
+        Choice((model.add_image(np.full((40, 40, 3), white, float), rgb=True),), axes)
+    )
+    settle(controller)
+    assert advice in controller.status
+    assert "=" not in controller.status
 
 
 def test_a_run_on_channels_along_a_slider_keeps_the_users_features(stack):

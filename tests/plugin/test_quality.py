@@ -21,8 +21,8 @@ def widget(viewer):
 
 def press(widget, button, qtbot):
     button.native.click()
-    qtbot.waitUntil(lambda: not widget.running, timeout=300_000)
-    return widget.status.value
+    qtbot.waitUntil(lambda: not widget.job.running, timeout=300_000)
+    return widget.job.status.value
 
 
 def paint(viewer, widget, labels):
@@ -71,7 +71,12 @@ def test_what_is_missing_is_named(viewer, widget, qtbot):
     assert "Choose the Labels" in press(widget, widget.measure_button, qtbot)
 
 
-def test_cancelling_shows_no_result(widget, qtbot):
+def test_cancelling_shows_no_result(widget, qtbot, monkeypatch):
+    def endless(*_, progress, **__):
+        while True:
+            progress(0, 1)
+
+    monkeypatch.setattr("napari_meanshift.plugin.quality.widget.evaluate", endless)
     widget.measure_button.native.click()
-    assert press(widget, widget.cancel_button, qtbot) == "Cancelled."
+    assert press(widget, widget.job.cancel_button, qtbot) == "Cancelled."
     assert widget.report.evaluation is None

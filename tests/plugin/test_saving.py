@@ -122,11 +122,11 @@ def test_tracks_are_saved_with_parents_and_text_that_stays_text(model, tmp_path)
 def test_the_widget_saves_any_format_and_explains_a_fault(viewer, qtbot, tmp_path):
     _, widget = viewer.window.add_plugin_dock_widget("napari-meanshift", "Save a result")
     widget.save(tmp_path / "a.csv")
-    assert "no Labels layer" in widget.status.value
+    assert "no Labels layer" in widget.job.status.value
     ms.add_layers(viewer, result := tracked())
     widget.format.value = next(kind for kind in widget.format.choices if kind.name == "csv")
     for expected in ("Saved", "exists"):
         widget.save(tmp_path / "a.csv")
         qtbot.waitUntil(lambda: widget.save_button.enabled, timeout=60_000)
-        assert expected in widget.status.value
+        assert expected in widget.job.status.value
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "a.csv"), result.table, check_dtype=False)

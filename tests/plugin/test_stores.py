@@ -193,7 +193,9 @@ def test_large_frames_are_previewed_masked_and_inspected_in_parts(
     np.testing.assert_array_equal(np.asarray(labels.data[0]) > 0, expected.labels > 0)
     assert labels.features["area (px²)"].sum() == mask.sum()
     assert finest.largest == 256
-    assert "out='Image_regions.ome.zarr'" in Recipe(controller.source, ms.Regions()).script()
+    assert (
+        "out='Image_regions.ome.zarr'" in Recipe(controller.request.source, ms.Regions()).script()
+    )
 
 
 def test_the_workbench_shows_the_folder_and_why_there_are_no_edits(

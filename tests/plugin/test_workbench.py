@@ -135,13 +135,13 @@ def test_detail_cuts_in_place_until_the_labels_are_edited(
     run()
     labels, whole = viewer.layers["cells labels"], ms.segment(cells, ms.Regions())
     bench.page.detail.value = 60
-    settle()
+    assert settle() == 'Cut "cells labels" again.'
     assert np.array_equal(labels.data, whole.cut(threshold=0.125).labels)
     assert labels.visible
     assert labels.metadata["meanshift"].settings.threshold == 0.125
     labels.data[0, 0, 0] = 999
     bench.page.detail.value = 0
-    settle()
+    assert settle().startswith('Cut into "cells labels [1]"')
     assert labels.data[0, 0, 0] == 999
     assert np.array_equal(viewer.layers["cells labels [1]"].data, whole.labels)
 
@@ -174,12 +174,14 @@ def test_bad_input_gets_a_sentence_and_adds_nothing(viewer, bench, run, cells):
     assert run().startswith("There is no image")
     viewer.add_image(cells.data)
     bench.inputs.axes.value = "YX"
-    assert "has 2 letters" in run()
+    assert run().startswith(
+        'Axes "YX" has 2 letters, but the data has shape 5 \u00d7 128 \u00d7 128. Set Axes to'
+    )
     bench.inputs.axes.value = "TYX"
     bench.page.form.controls["diameter"].value = "-3"
     assert run().startswith("Diameter")
     bench.page.form.controls["diameter"].value = "3 um"
-    assert "pixel size is unknown" in run()
+    assert run().endswith("in pixels, or set the layer's scale and units.")
     bench.page.form.controls["diameter"].value = ""
     bench.inputs.mask.value = viewer.add_labels(np.ones((7, 7), np.uint8))
     assert "mask" in run()
@@ -238,6 +240,7 @@ class TestDuringARun:
         viewer.window.remove_dock_widget(bench)
         assert not bench.busy
         assert len(viewer.layers["cells labels"].data) == 2
+        assert set(viewer.layers["cells tracks"].data[:, 1]) == {0, 1}
 
     def test_closing_the_viewer_cancels(self, gate, viewer, bench, qtbot):
         job = bench.controller.job

@@ -1,7 +1,8 @@
 """Results as napari layers. This needs no Qt, so it works on a ViewerModel too."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -99,6 +100,13 @@ def attach(layer: Labels, result: Segmentation) -> None:
         layer.data = _with_layer_axes(result.labels, result.image, layer.ndim)
     layer.metadata[RESULT_KEY] = result
     layer.events.paint.connect(_forget_measurements)
+    report_undo(layer)
+
+
+def report_undo(layer: Layer | None) -> None:
+    """Have undo and redo on a Labels layer send an empty `paint` event. napari sends none."""
+    if isinstance(layer, Labels) and "undo" not in vars(layer):
+        layer.undo, layer.redo = (partial(_report, layer, do) for do in (layer.undo, layer.redo))
 
 
 def is_showing(layer: Labels, result: Segmentation) -> bool:
@@ -162,6 +170,11 @@ def _add_companion(viewer: ViewerModel, labels: Labels, layer: Layer, index: int
     layer.visible = labels.visible
     viewer.layers.insert(index, layer)
     viewer.layers.selection.active = labels
+
+
+def _report(layer: Labels, change: Callable[[], None]) -> None:
+    change()
+    layer.events.paint(value=[])
 
 
 def _forget_measurements(event: Any) -> None:

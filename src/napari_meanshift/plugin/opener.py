@@ -12,7 +12,7 @@ from napari_meanshift.io.series import UNKNOWN, Series
 from napari_meanshift.plugin.errors import explain
 from napari_meanshift.plugin.file_layers import layer_data
 from napari_meanshift.plugin.saved_layers import stored_layers
-from napari_meanshift.plugin.style import ERROR_STYLE, MIN_WIDTH
+from napari_meanshift.plugin.style import MIN_WIDTH
 from napari_meanshift.plugin.text import WrappedLabel
 
 _LEGEND = "T is time, Z depth, C channels."
@@ -62,7 +62,7 @@ class OpenWidget(Container[Widget]):
             self.series.reset_choices()
         self._describe()
         if fault:
-            self._say(explain(fault), is_error=True)
+            self.status.say(explain(fault), is_error=True)
 
     def open(self) -> None:
         """Add the layers of the chosen series."""
@@ -79,11 +79,11 @@ class OpenWidget(Container[Widget]):
             )
             layers = [Layer.create(*data) for data in stated]
         except (ValueError, MemoryError) as error:
-            self._say(explain(error), is_error=True)
+            self.status.say(explain(error), is_error=True)
             return
         for layer in layers:
             self._viewer.add_layer(layer)
-        self._say(f"Opened {title}. {series.calibration}".strip())
+        self.status.say(f"Opened {title}. {series.calibration}".strip())
 
     def _series_choices(self, _: Widget) -> list[tuple[str, Series]]:
         return [(f"{index}: {series.summary}", series) for index, series in enumerate(self._found)]
@@ -105,7 +105,7 @@ class OpenWidget(Container[Widget]):
         self.series.enabled = len(self._found) > 1
         self.axes.value = "" if series is None or UNKNOWN in series.axes else series.axes
         if series is None:
-            self._say("Choose a hyperstack, a video, a folder of frames or an OME-Zarr.")
+            self.status.say("Choose a hyperstack, a video, a folder of frames or an OME-Zarr.")
             return
         lines = [series.calibration or "The file has no calibration."]
         if len(self._found) > 1:
@@ -116,8 +116,4 @@ class OpenWidget(Container[Widget]):
             lines.append(
                 f"It does not say what its axes are. Type {series.axes_choices}. {_LEGEND}"
             )
-        self._say("\n".join(lines))
-
-    def _say(self, sentence: str, *, is_error: bool = False) -> None:
-        self.status.value = sentence
-        self.status.native.setStyleSheet(ERROR_STYLE if is_error else "")
+        self.status.say("\n".join(lines))

@@ -1,5 +1,4 @@
 """What all dock widgets have in common."""
 
-POLL_MILLISECONDS = 30
 MIN_WIDTH = 330  # fits the title of the dock
 ERROR_STYLE = "color: #e5534b"  # legible in both themes

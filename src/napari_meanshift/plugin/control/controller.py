@@ -10,26 +10,23 @@ from napari.components import ViewerModel
 from napari.layers import Labels, Layer
 
 from napari_meanshift.api.precompile import Kind, Preparation, prepare
-from napari_meanshift.model.image import Image
-from napari_meanshift.model.settings import Objects, Regions, Settings, Tracking
+from napari_meanshift.model.settings import Regions, Settings, Tracking
 from napari_meanshift.plugin.control.correcting import Correcting, Tool
 from napari_meanshift.plugin.control.inspecting import Inspecting
 from napari_meanshift.plugin.control.previewing import Previewing
 from napari_meanshift.plugin.control.producing import Producing
 from napari_meanshift.plugin.control.products import Product
+from napari_meanshift.plugin.control.request import Request
 from napari_meanshift.plugin.control.reusing import Reusing
 from napari_meanshift.plugin.control.source import Choice, Source
-from napari_meanshift.plugin.control.storing import default_folder, goes_to_store
 from napari_meanshift.plugin.control.veil import Veil
 from napari_meanshift.plugin.control.watch import Watch
 from napari_meanshift.plugin.errors import explain
 from napari_meanshift.plugin.job import Job
-from napari_meanshift.plugin.layers import result_of
+from napari_meanshift.plugin.layers import report_undo, result_of
 
 _DRAW_SECONDS = 0.1  # napari works out what is visible only when it next draws
 _SOURCE_EVENTS = ("data", "paint", "scale", "translate", "rotate", "affine", "units")
-_NO_IMAGE = "There is no image. Open one, or try File > Open Sample > Mean shift."
-_NO_LABELS = "There is no Labels layer. Open one, or make one with Layers > Segment."
 
 
 class Controller:
@@ -46,27 +43,20 @@ class Controller:
     ----------
     status, is_error
         The last thing that happened, as a sentence. No method raises.
-    store_folder
-        Where Run would write a result that is too large for memory. None if it would fit.
 
     """
 
     def __init__(self, viewer: ViewerModel, wake: Callable[[], object] = lambda: None) -> None:
         self._viewer, self._wake = viewer, wake
         self.previewing = Previewing(viewer)
-        self.producing = Producing(viewer, self._on_product)
+        self.producing = Producing(viewer, self._on_product, self._update_preview)
         self.inspecting = Inspecting(viewer)
         self.correcting = Correcting(viewer, self.inspecting)
         self.reusing = Reusing()
-        self.settings: Settings = Objects()
-        self.source: Source | None = None
+        self.request = Request()
         self.wants_preview = True
         self.status, self.is_error = "", False
-        self._choice, self._settings_fault, self._source_fault = Choice(), "", ""
         self._is_resting = False  # a result is on show in place of the preview
-        self._is_source_stale = True
-        self._chosen_folder: Path | None = None
-        self.store_folder: Path | None = None
         self._view_due: float | None = None
         self._preparation: Preparation | None = None
         self._veil = Veil(viewer)
@@ -79,17 +69,12 @@ class Controller:
         return self.producing.run.job if self.producing.run else self.reusing.batch
 
     @property
-    def image(self) -> Image | None:
-        """What the source shows."""
-        return self.source.image if self.source else None
-
-    @property
     def automatic(self) -> Mapping[str, Any]:
         """What the automatic settings came to, in the preview or else in the result on show."""
         overview, result = self.inspecting.overview, self.inspecting.result
-        if self.previewing.is_active or not (overview and result and self.source):
+        if self.previewing.is_active or not (overview and result and self.request.source):
             return self.previewing.automatic
-        is_ours = type(result.given) is type(self.settings)
+        is_ours = type(result.given) is type(self.request.settings)
         return overview.automatic if is_ours else self.previewing.automatic
 
     @property
@@ -101,36 +86,37 @@ class Controller:
     def busy(self) -> bool:
         """Whether `poll` has anything to wait for."""
         parts = self.previewing, self.producing, self.inspecting, self.correcting, self.reusing
-        is_due = self._is_source_stale or self._view_due is not None
+        is_due = self.request.is_stale or self._view_due is not None
         return is_due or self._is_preparing or any(part.busy for part in parts)
 
     def configure(self, read: Callable[[], Settings]) -> None:
         """Take the settings that `read` gives, or else its complaint."""
         with self.reporting():
+            before = self.request.settings
             try:
-                settings = read()
-            except ValueError as error:
-                self._settings_fault = explain(error)
+                is_new = self.request.read_settings(read)
+            except ValueError:
                 self.previewing.abandon()
                 raise
-            if settings != self.settings or self._settings_fault:
-                if type(settings) is not type(self.settings):
+            if is_new:
+                if type(before) is not type(self.request.settings):
                     self.previewing.automatic = {}
-                self.settings, self._settings_fault = settings, ""
                 self._on_change()
 
     def choose(self, choice: Choice) -> None:
         """Work on other layers."""
-        if choice != self._choice:
-            self._choice = choice
+        if choice != self.request.choice:
+            self.request.choice = choice
+            for layer in (*choice.layers, choice.mask):
+                report_undo(layer)
             self._of_source.watch((*choice.layers, choice.mask), _SOURCE_EVENTS, self._on_source)
             self._on_source()
 
     def choose_folder(self, folder: Path | None) -> None:
         """Have stores go into a folder, or with None beside their inputs."""
         with self.reporting():
-            self._chosen_folder = folder and folder.expanduser().absolute()
-            self._place_store()
+            self.request.chosen_folder = folder and folder.expanduser().absolute()
+            self.request.place_store()
 
     def set_preview(self, wanted: bool) -> None:
         """Switch the preview on or off."""
@@ -142,8 +128,8 @@ class Controller:
         """Run the settings on the source."""
         with self.reporting():
             if self.job is None:
-                source, settings = self.checked_source(), self.checked_settings()
-                self.producing.start(source, settings, self.store_folder)
+                source, settings = self.checked_source(), self.request.checked_settings()
+                self.producing.start(source, settings, self.request.store_folder)
                 self._is_resting = True
                 self.correcting.choose(None)
                 self.previewing.rest()
@@ -174,16 +160,7 @@ class Controller:
     def checked_source(self) -> Source:
         """Return the source, or raise a ValueError that says why there is none."""
         self._read_source()
-        if self.source is None:
-            missing = _NO_LABELS if isinstance(self.settings, Tracking) else _NO_IMAGE
-            raise ValueError(self._source_fault or missing)
-        return self.source
-
-    def checked_settings(self) -> Settings:
-        """Return the settings, or raise a ValueError if the last ones were faulty."""
-        if self._settings_fault:
-            raise ValueError(self._settings_fault)
-        return self.settings
+        return self.request.checked_source()
 
     def poll(self) -> None:
         """Show whatever has become ready."""
@@ -202,11 +179,13 @@ class Controller:
         watch.add([viewer.layers], ("removed",), self._on_removal)
         watch.add([viewer.layers.selection], ("active",), self._on_selection)
         self._inspect(next((x for x in reversed(viewer.layers) if result_of(x)), None))
-        self._choice = Choice()
+        self.request.choice = Choice()
 
     def close(self) -> None:
         """Stop, keep finished frames, and leave the viewer with no preview in it."""
         self.cancel()
+        with self._explaining():
+            self.inspecting.finish()
         self.abandon()
         self.previewing.output.remove()
         self._veil.lift()
@@ -219,7 +198,7 @@ class Controller:
             part.abandon()
         self.reusing.stop()
         self.correcting.choose(None)
-        self._is_source_stale, self._view_due = False, None
+        self.request.is_stale, self._view_due = False, None
 
     def say(self, sentence: str, *, is_error: bool = False) -> None:
         """Set the status."""
@@ -254,51 +233,45 @@ class Controller:
             self._update_preview()
 
     def _read_source(self) -> None:
-        if not self._is_source_stale:
+        if not self.request.is_stale:
             return
-        self._is_source_stale, self._source_fault = False, ""
-        before, self.source = self.source, None
-        try:
-            self.source = Source(self._choice) if self._choice.layers else None
-        except (ValueError, TypeError) as error:
-            self._source_fault = explain(error)
-        is_other = self.source is not None and (not before or before.layers != self.source.layers)
+        is_other = self.request.read_source()
         if is_other:
             self.say("")
             self.previewing.automatic = {}
-        self._on_change(rest=is_other and self._veil.has_result(self.source, self.settings))
+        self._on_change(
+            rest=is_other and self._veil.has_result(self.request.source, self.request.settings)
+        )
 
     def _on_change(self, *, rest: bool = False) -> None:
-        if self._is_source_stale:
+        request = self.request
+        if request.is_stale:
             return  # the next poll comes back here
-        if self.is_error or self._source_fault:
-            fault = self._source_fault or self._settings_fault
+        source, settings = request.source, request.settings
+        if self.is_error or request.source_fault:
+            fault = request.source_fault or request.settings_fault
             self.say(fault, is_error=bool(fault))
-        self._place_store()
-        self._preparation = prepare(Kind.of(self.settings, self.image))
+        request.place_store()
+        self._preparation = prepare(Kind.of(settings, request.image))
         self._is_resting = rest
         self.correcting.choose(None)
         self.producing.drop_cut()
-        run = self.producing.cuttable(self.source, self.settings) if self.source else None
-        if run is not None and isinstance(self.settings, Regions):
-            self.producing.cut(run, self.settings)
+        run = self.producing.cuttable(source, settings) if source else None
+        if run is not None and isinstance(settings, Regions):
+            self.say("")
+            self.producing.cut(run, settings)
             self._is_resting = run.image.size("T") == 1  # the cut is as quick as a preview
         self._update_preview()
 
-    def _place_store(self) -> None:
-        self.store_folder = None
-        if self.source is not None and goes_to_store(self.source, self.settings):
-            self.store_folder = self._chosen_folder or default_folder(self.source)
-
     def _update_preview(self) -> None:
-        source, settings = self.source, self.settings
-        if self.producing.run is not None or self._is_source_stale or self._settings_fault:
+        request = self.request
+        source, settings = request.source, request.settings
+        self.previewing.forget_removed()
+        if self.producing.run is not None or request.is_stale or request.settings_fault:
             return
         if source is None or not self.wants_preview or isinstance(settings, Tracking):
             self.previewing.rest()
             self._veil.lift()
-            if source is None and not self._choice.layers:
-                self.previewing.output.remove()
         elif self._is_resting:
             self.previewing.rest("resumes when a setting changes")
             self._veil.lift()
@@ -311,7 +284,10 @@ class Controller:
         if layer not in self._viewer.layers:
             return
         self._veil.supersede(product, self.producing.products)
-        self._is_resting = (product.source, product.settings) == (self.source, self.settings)
+        self._is_resting = (product.source, product.settings) == (
+            self.request.source,
+            self.request.settings,
+        )
         if isinstance(layer, Labels):
             self._inspect(layer, is_new=True)
         self._update_preview()
@@ -322,7 +298,7 @@ class Controller:
         self._of_result.watch([layer], ("paint", "data"), self._on_edit)
 
     def _on_source(self, _: Any = None) -> None:
-        self._is_source_stale = True
+        self.request.is_stale = True
         self.previewing.abandon()
         self._wake()
 
@@ -347,6 +323,7 @@ class Controller:
 
     def _on_removal(self, event: Any) -> None:
         self.producing.forget(event.value)
+        self._veil.forget(event.value)
         self.correcting.forget(result_of(event.value))
         if event.value is self.inspecting.layer:
             self._inspect(None)

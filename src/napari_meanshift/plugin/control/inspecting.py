@@ -76,6 +76,11 @@ class Inspecting:
         axis = axes.index("T")
         self._viewer.dims.set_point(axis - len(axes) + self._viewer.dims.ndim, world[axis])
 
+    def finish(self) -> None:
+        """Give a new layer its classes or tracks now, since no poll will come."""
+        if self._adds_layers and (result := self.result) is not None:
+            self._show(overview_of(result, layers.sources_of(self._viewer, result)))
+
     def abandon(self) -> None:
         """Stop measuring."""
         self._overviews.drop()

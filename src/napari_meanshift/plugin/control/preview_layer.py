@@ -8,7 +8,7 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer
 from napari.utils.colormaps import label_colormap
 
-from napari_meanshift.model.settings import Settings
+from napari_meanshift.model.settings import Settings, Smoothing
 from napari_meanshift.plugin import placement
 from napari_meanshift.plugin.colors import class_colormap
 from napari_meanshift.plugin.control.preview import Preview
@@ -27,9 +27,14 @@ class PreviewLayer:
 
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
-        self._made_for: object = None
+        self.sources: tuple[Layer, ...] = ()
         self._method: type[Settings] | None = None
         self.layer: Layer | None = None
+
+    def make_way(self, source: Source, settings: Settings) -> None:
+        """Remove a layer that cannot show these, so that the pause is over before they come."""
+        if not isinstance(self.layer, _kind(settings)) or source.layers != self.sources:
+            self.remove()
 
     def show(self, preview: Preview, source: Source, settings: Settings, channel: int) -> None:
         """Put a preview on show. Of smoothed channels along a slider, `channel` is in view."""
@@ -37,16 +42,13 @@ class PreviewLayer:
         corner = [preview.box[axis].start for axis in "YX"]
         place = placement.starting_at(placement.like(first, first.ndim - 2), corner)
         data, look = _styled(preview, source, channel)
-        made_for = source.layers, preview.found is None
-        if self.layer is None or made_for != self._made_for:
-            self.remove()
-            kind = ImageLayer if preview.found is None else Labels
-            layer = kind(data, name=NAME, metadata={PREVIEW_KEY: True}, **look, **place)
+        if self.layer is None:
+            layer = _kind(settings)(data, name=NAME, metadata={PREVIEW_KEY: True}, **look, **place)
             if not look:
                 style(layer, settings)
             layer.editable = False
             self._add_unselected(layer)
-            self.layer, self._made_for, self._method = layer, made_for, type(settings)
+            self.layer, self.sources, self._method = layer, source.layers, type(settings)
             return
         layer = self.layer
         for name in ("scale", "translate"):
@@ -77,7 +79,7 @@ class PreviewLayer:
 
     def remove(self) -> None:
         """Take the layer out of the viewer."""
-        layer, self.layer = self.layer, None
+        layer, self.layer, self.sources = self.layer, None, ()
         if layer is not None and layer in self._viewer.layers:
             self._viewer.layers.remove(layer)
 
@@ -87,6 +89,10 @@ class PreviewLayer:
         self._viewer.add_layer(layer)
         if active is not None:
             selection.active = active
+
+
+def _kind(settings: Settings) -> type[Layer]:
+    return ImageLayer if type(settings) is Smoothing else Labels
 
 
 def _styled(preview: Preview, source: Source, channel: int) -> tuple[np.ndarray, dict[str, Any]]:

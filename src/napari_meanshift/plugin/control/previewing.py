@@ -98,6 +98,7 @@ class Previewing:
             self._jobs.submit(partial(_cut, run.part(index, index + 1), settings, z, source), show)
         else:
             self._jobs.submit(partial(work, final=False), show)
+        self.output.make_way(source, settings)
 
     def rest(self, note: str = "") -> None:
         """Stop previewing, and hide what is on show."""
@@ -110,6 +111,14 @@ class Previewing:
         self._jobs.drop()
         self._timers.clear()
         self._asked, self.is_active = None, False
+
+    def forget_removed(self) -> None:
+        """Let go of all that was made of layers which have left the viewer."""
+        layers = self._viewer.layers
+        if self._previewer and any(layer not in layers for layer in self._previewer[0].layers):
+            self._previewer = self._plane = None
+        if any(layer not in layers for layer in self.output.sources):
+            self.output.remove()
 
     def poll(self) -> None:
         """Show a preview that has become ready, or raise its error."""

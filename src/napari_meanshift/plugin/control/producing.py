@@ -29,11 +29,19 @@ class Producing:
         Where they go.
     on_product
         Called with each Product once it is complete.
+    on_nothing
+        Called when a run ends without one.
 
     """
 
-    def __init__(self, viewer: ViewerModel, on_product: Callable[[Product], object]) -> None:
-        self._viewer, self._on_product = viewer, on_product
+    def __init__(
+        self,
+        viewer: ViewerModel,
+        on_product: Callable[[Product], object],
+        on_nothing: Callable[[], object],
+    ) -> None:
+        self._viewer, self._on_product, self._on_nothing = viewer, on_product, on_nothing
+        self._sentence: str | None = None
         self._cuts = Latest()
         self.products: list[Product] = []
         self.run: Run | None = None
@@ -55,10 +63,11 @@ class Producing:
         self.run = Storing(self._viewer, source, settings, folder, earlier)
 
     def poll(self) -> str | None:
-        """Show progress. When a run ends, say how, or raise a ValueError that says why."""
+        """Show progress. When a run or cut ends, say how, or raise a ValueError that says why."""
         self._cuts.poll()
         if (run := self.run) is None:
-            return None
+            sentence, self._sentence = self._sentence, None
+            return sentence
         if any(layer not in self._viewer.layers for layer in (*run.source.layers, *run.layers)):
             return self.stop()
         if not run.job.future.done():
@@ -120,9 +129,11 @@ class Producing:
             return
         if is_intact and not last.is_claimed(self._viewer):
             self.products.remove(last)
+            self._sentence = f'Cut "{layer.name}" again.'
         else:
             layer.visible = False
             layer = self._viewer.add_layer(labels_layer(self._viewer, cut, cut.labels))
+            self._sentence = f'Cut into "{layer.name}", to keep your changes to the last labels.'
         attach(layer, cut)
         self.products.append(Product([layer], last.source, settings))
         self._on_product(self.products[-1])
@@ -130,6 +141,7 @@ class Producing:
     def _finish(self, run: Run) -> int:
         self.run = None
         if not (kept := run.finish()):
+            self._on_nothing()
             return 0
         self.products.append(Product(run.layers, run.source, run.settings))
         self._on_product(self.products[-1])

@@ -38,8 +38,8 @@ class Product:
             for layer, name, array in zip(self.layers, self.names, self._arrays, strict=True)
         )
 
-    def _on_paint(self, _: Any) -> None:
-        self.is_edited = True
+    def _on_paint(self, event: Any) -> None:
+        self.is_edited |= bool(event.value)  # Undo may have had nothing to take back
 
 
 def _checksum(arrays: Sequence[Any]) -> int:

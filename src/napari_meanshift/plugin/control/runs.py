@@ -35,13 +35,12 @@ class Run:
     def show_progress(self) -> None:
         """Add the layers, or redraw them if the frame in view has been finished."""
         done = self.job.progress[0]
-        in_view = self.source.position(self._viewer.dims.point).get("T", 0) - self._first
         if done and not self.layers:
             self.layers = self._new_layers()
             for layer in self.layers:
                 layer.editable = False
                 self._viewer.add_layer(layer)
-        elif self._shown <= in_view < done:
+        elif self._shown < done and self._shown <= self._in_view() < done:
             for layer in self.layers:
                 layer.refresh(extent=False)
         self._shown = done
@@ -49,14 +48,18 @@ class Run:
     def finish(self) -> int:
         """Stop, trim the layers to the finished frames, and return how many those are."""
         self.job.cancel()
-        if self.layers or self.source.layers[0] in self._viewer.layers:
-            self.show_progress()
+        self.show_progress()
         return self._keep() if self.layers else 0
 
     def describe(self, kept: int) -> str:
         """Say what there is of a run that has ended with so many frames, unless that is plain."""
         is_whole = self.job.future.done() and not self.job.future.exception()
         return f"Kept {kept:,} of {self.total:,} frames." if kept and not is_whole else ""
+
+    def _in_view(self) -> int:
+        # The viewer loses dimensions with the last layer that has them.
+        point = (*[0] * self.source.layers[0].ndim, *self._viewer.dims.point)
+        return self.source.position(point).get("T", 0) - self._first
 
     def _work(self, progress: Progress) -> None:
         await_kernels(Kind.of(self.settings, self.source.image), progress)

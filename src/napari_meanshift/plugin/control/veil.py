@@ -34,8 +34,11 @@ class Veil:
         """Show them again."""
         hidden, self._hidden = self._hidden, []
         for layer in hidden:
-            if layer in self._viewer.layers:
-                layer.visible = True
+            layer.visible = True
+
+    def forget(self, layer: Layer) -> None:
+        """Let go of a layer that has been removed."""
+        self._hidden = [hidden for hidden in self._hidden if hidden is not layer]
 
     def supersede(self, product: Product, products: Sequence[Product]) -> None:
         """Leave a new product as the only visible result for its source."""

@@ -5,10 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, ProgressBar, PushButton, Widget
+from magicgui.widgets import ComboBox, Container, PushButton, Widget
 from napari.components import ViewerModel
 from napari.layers import Labels
-from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QDockWidget, QFileDialog, QMainWindow
 
 from napari_meanshift.api.evaluate import Evaluation, evaluate
@@ -16,11 +15,10 @@ from napari_meanshift.api.tuning.search import Tuning, tune
 from napari_meanshift.io.atomic import replacing
 from napari_meanshift.model.settings import Objects, Palette, Regions
 from napari_meanshift.plugin.errors import explain
-from napari_meanshift.plugin.job import Job
+from napari_meanshift.plugin.polling import JobControls
 from napari_meanshift.plugin.quality.choices import Choices
 from napari_meanshift.plugin.quality.report import Report
-from napari_meanshift.plugin.style import MIN_WIDTH, POLL_MILLISECONDS
-from napari_meanshift.plugin.text import WrappedLabel
+from napari_meanshift.plugin.style import MIN_WIDTH
 from napari_meanshift.plugin.workbench import Workbench, open_workbench
 
 _METHODS = [("Cells and nuclei", Objects), ("Regions", Regions), ("Dominant colours", Palette)]
@@ -33,7 +31,6 @@ class QualityWidget(Container[Widget]):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         self._viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)  # layers go by identity
-        self._running: tuple[Job[Any], Callable[[Any], str]] | None = None
         self._timeline: tuple[Labels, int] | None = None  # the measured layer, and its T axis
         self.choices = Choices(self._viewer)
         self.method = ComboBox(label="Method", choices=_METHODS, tooltip="The method to tune.")
@@ -41,42 +38,30 @@ class QualityWidget(Container[Widget]):
         self.tune_button = PushButton(
             text="Tune", tooltip="Find the settings that best reproduce the reference."
         )
-        self.cancel_button = PushButton(text="Cancel")
         self.save_button = PushButton(text="Save table\N{HORIZONTAL ELLIPSIS}", enabled=False)
-        self.bar, self.status, self.report = ProgressBar(), WrappedLabel(), Report(self._go_to)
+        self.report = Report(self._go_to)
         form: Container[Widget] = Container()
         form.extend([*self.choices.controls, self.method])
         buttons: Container[Widget] = Container(
-            widgets=[self.measure_button, self.tune_button, self.cancel_button, self.save_button],
-            layout="horizontal",
+            widgets=[self.measure_button, self.tune_button, self.save_button], layout="horizontal"
         )
         form.margins = buttons.margins = (0, 0, 0, 0)
-        super().__init__(widgets=[form, buttons, self.bar, self.status], labels=False)
+        super().__init__(widgets=[form, buttons], labels=False)
+        self.job = JobControls(self.native, self._enable)
+        buttons.insert(2, self.job.cancel_button)
+        self.extend([self.job.bar, self.job.status])
         self.native.layout().addWidget(self.report, 1)
         self.min_width = MIN_WIDTH
-        self._show_state()
+        self.job.status.say("")
 
-        self._timer = QTimer(self.native)
-        self._timer.timeout.connect(self._poll)
         self.measure_button.changed.connect(lambda: self._start(self._measuring))
         self.tune_button.changed.connect(lambda: self._start(self._tuning))
         self.save_button.changed.connect(self._save)
-        self.cancel_button.changed.connect(self.cancel)
-        self.native_parent_changed.connect(self.cancel)  # napari closes a dock by unparenting
-
-    @property
-    def running(self) -> bool:
-        """Whether it is measuring or tuning."""
-        return self._running is not None
+        self.native_parent_changed.connect(self.job.cancel)  # napari closes a dock by unparenting
 
     def reset_choices(self, *_: Any) -> None:
         """List the layers anew. napari calls this whenever they change."""
         self.choices.refresh()
-
-    def cancel(self) -> None:
-        """Stop the work, if there is any."""
-        if self._running is not None:
-            self._running[0].cancel()
 
     def _measuring(self) -> Task:
         choices = self.choices
@@ -125,35 +110,13 @@ class QualityWidget(Container[Widget]):
 
     def _start(self, prepare: Callable[[], Task]) -> None:
         try:
-            work, present = prepare()
+            self.job.start(*prepare())
         except (ValueError, TypeError) as error:
-            self._show_state(explain(error), is_error=True)
-            return
-        self._running = Job(work), present
-        self.native.destroyed.connect(self._running[0].cancel)
-        self._show_state()
-        self._timer.start(POLL_MILLISECONDS)
+            self.job.status.say(explain(error), is_error=True)
 
-    def _poll(self) -> None:
-        assert self._running is not None
-        job, present = self._running
-        done, self.bar.max = job.progress
-        self.bar.value = done
-        if not job.future.done():
-            return
-        self._timer.stop()
-        self.native.destroyed.disconnect(job.cancel)
-        self._running = None
-        try:
-            self._show_state("Cancelled." if job.cancelled else present(job.future.result()))
-        except Exception as error:
-            self._show_state(explain(error), is_error=True)
-
-    def _show_state(self, sentence: str = "", *, is_error: bool = False) -> None:
-        self.measure_button.enabled = self.tune_button.enabled = not self.running
-        self.bar.visible = self.cancel_button.visible = self.running
+    def _enable(self) -> None:
+        self.measure_button.enabled = self.tune_button.enabled = not self.job.running
         self.save_button.enabled = self.report.evaluation is not None
-        self.status.say(sentence, is_error=is_error)
 
     def _save(self) -> None:
         assert self.report.evaluation is not None
@@ -162,9 +125,9 @@ class QualityWidget(Container[Widget]):
                 with replacing(Path(path)) as draft:
                     self.report.evaluation.table.to_csv(draft, index=False)
             except OSError as error:
-                self._show_state(f"Cannot write {path}: {error.strerror}.", is_error=True)
+                self.job.status.say(f"Cannot write {path}: {error.strerror}.", is_error=True)
             else:
-                self._show_state(f"Saved {path}")
+                self.job.status.say(f"Saved {path}")
 
     def _go_to(self, frame: int) -> None:
         if self._timeline is not None and self._timeline[0] in self._viewer.layers:

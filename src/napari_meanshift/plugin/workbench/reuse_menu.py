@@ -38,16 +38,16 @@ class ReuseButton(QPushButton):
 
     def _copy_script(self) -> None:
         controller = self._controller
-        source, settings = controller.checked_source(), controller.checked_settings()
+        source, settings = controller.checked_source(), controller.request.checked_settings()
         controller.reusing.copy_script(source, settings, _to_clipboard)
 
     def _copy_command(self) -> None:
         controller = self._controller
-        source, settings = controller.checked_source(), controller.checked_settings()
+        source, settings = controller.checked_source(), controller.request.checked_settings()
         controller.reusing.copy_command(source, settings, _to_clipboard)
 
     def _save(self) -> None:
-        settings = self._controller.checked_settings()
+        settings = self._controller.request.checked_settings()
         if path := QFileDialog.getSaveFileName(self, "Save settings", "settings.json", _JSON)[0]:
             save_settings(path, settings)
             self._controller.say(f"Saved {path}.")
@@ -60,11 +60,11 @@ class ReuseButton(QPushButton):
 
     def _run_folder(self) -> None:
         controller = self._controller
-        settings = controller.checked_settings()
+        settings = controller.request.checked_settings()
         if controller.job is not None:
             raise ValueError("Something is running. Wait for it, or cancel it.")
         if folder := QFileDialog.getExistingDirectory(self, "Run on every file in a folder"):
-            controller.reusing.run_folder(Path(folder), controller.source, settings)
+            controller.reusing.run_folder(Path(folder), controller.request.source, settings)
             controller.say("")
 
 

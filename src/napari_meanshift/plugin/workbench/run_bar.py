@@ -37,7 +37,7 @@ class RunBar(QWidget):
     def display(self) -> None:
         """Show the controller's state."""
         controller, job = self._controller, self._controller.job
-        self._preview_line.setVisible(not isinstance(controller.settings, Tracking))
+        self._preview_line.setVisible(not isinstance(controller.request.settings, Tracking))
         self.preview_note.say(controller.previewing.note)
         self.run_button.setEnabled(job is None)
         self.cancel_button.setEnabled(job is not None)

@@ -27,7 +27,7 @@ class StoreBar(QWidget):
 
     def display(self) -> None:
         """Show the controller's state, unless that is as it was: the user may be typing."""
-        folder = self._controller.store_folder
+        folder = self._controller.request.store_folder
         self.setVisible(folder is not None)
         self.setEnabled(self._controller.job is None)
         if folder is not None and folder != self._shown:

@@ -7,7 +7,7 @@ from magicgui.widgets import ComboBox
 from napari.components import ViewerModel
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels
-from qtpy.QtCore import QEvent, QSize, Qt, QTimer
+from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import (  # type: ignore[attr-defined]
     QFrame,
@@ -21,7 +21,8 @@ from napari_meanshift.io.settings_file import SavedSettings
 from napari_meanshift.model.settings import Objects, Palette, Regions, Settings, Smoothing, Tracking
 from napari_meanshift.plugin.control.controller import Controller
 from napari_meanshift.plugin.inputs import Inputs
-from napari_meanshift.plugin.style import MIN_WIDTH, POLL_MILLISECONDS
+from napari_meanshift.plugin.polling import POLL_MILLISECONDS, Poller
+from napari_meanshift.plugin.style import MIN_WIDTH
 from napari_meanshift.plugin.workbench.pages import Page, page_for
 from napari_meanshift.plugin.workbench.result_bar import ResultBar
 from napari_meanshift.plugin.workbench.reuse_menu import ReuseButton
@@ -47,9 +48,7 @@ class Workbench(QScrollArea):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
         viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)  # layers go by identity
-        # The timer dies with the widget, so a late result has nowhere to arrive.
-        self._timer = QTimer(self)
-        self._timer.timeout.connect(self._poll)
+        self._poller = Poller(self, self._poll)
         self._pages: dict[type[Settings], Page] = {}
         self._described: tuple[object, ...] = ()
         self._is_closed = False
@@ -155,7 +154,7 @@ class Workbench(QScrollArea):
         if is_closed:
             self.controller.close()
             self.result_bar.listen(False)
-            self._timer.stop()
+            self._poller.stop()
         else:
             self.controller.open()
             self.inputs.refresh()
@@ -186,26 +185,26 @@ class Workbench(QScrollArea):
         self.controller.choose(choice)
 
     def _wake(self) -> None:
-        if not self._is_closed and not (self._timer.isActive() and not self._timer.interval()):
-            self._timer.start(0)
+        if not self._is_closed:
+            self._poller.wake()
 
-    def _poll(self) -> None:
+    def _poll(self) -> int | None:
         controller = self.controller
-        self._timer.setInterval(_PREVIEW_POLL if controller.job is None else POLL_MILLISECONDS)
         controller.poll()
         self._display()
         if not controller.busy:
-            self._timer.stop()
+            return None
+        return _PREVIEW_POLL if controller.job is None else POLL_MILLISECONDS
 
     def _display(self) -> None:
         self.store_bar.display()
         self.run_bar.display()
         self.result_bar.display()
         controller, page = self.controller, self.page
-        state = page, controller.settings, controller.source, controller.automatic
+        state = page, controller.request.settings, controller.request.source, controller.automatic
         if state != self._described:
             self._described = state
-            page.describe(controller.automatic, controller.image)
+            page.describe(controller.automatic, controller.request.image)
 
 
 def open_workbench(viewer: Any) -> Workbench:
