@@ -133,6 +133,27 @@ def test_undo_and_redo_of_the_brush_reach_the_table_and_the_tracks(stack):
         assert (999 in model.layers["a tracks"].data[:, 0]) == is_there
 
 
+def test_tracks_keep_the_users_features_while_their_rows_stay(stack):
+    model = ViewerModel()
+    labels, tracks = ms.add_layers(model, ms.segment(stack, ms.Objects(), axes="TYX"))
+    controller = controlling(model, "TYX", ms.Tracking())
+    tracks.features = tracks.features.assign(mine=1)
+    labels.undo()
+    settle(controller)
+    assert "mine" in tracks.features
+
+
+def test_the_preview_goes_with_its_image(stack):
+    model = ViewerModel()
+    model.add_image(stack)
+    controller = controlling(model, "TYX", ms.Smoothing())
+    other = model.add_image(stack[0])
+    del model.layers[0]
+    controller.choose(Choice())
+    settle(controller)
+    assert list(model.layers) == [other]
+
+
 def test_undo_in_a_mask_reaches_the_preview(stack):
     model = ViewerModel()
     image, mask = model.add_image(stack[0]), model.add_labels(np.ones((128, 128), np.uint8))

@@ -8,6 +8,7 @@ from npe2 import PluginManifest
 
 import napari_meanshift as ms
 from made_results import assert_same, blocks, dividing, tracked
+from napari_meanshift.plugin.layers import PREVIEW_KEY
 
 
 @pytest.fixture
@@ -121,6 +122,7 @@ def test_tracks_are_saved_with_parents_and_text_that_stays_text(model, tmp_path)
 
 def test_the_widget_saves_any_format_and_explains_a_fault(viewer, qtbot, tmp_path):
     _, widget = viewer.window.add_plugin_dock_widget("napari-meanshift", "Save a result")
+    viewer.add_labels(np.ones((4, 4), np.uint8), metadata={PREVIEW_KEY: True})
     widget.save(tmp_path / "a.csv")
     assert "no Labels layer" in widget.job.status.value
     ms.add_layers(viewer, result := tracked())

@@ -248,6 +248,16 @@ class TestDuringARun:
         qtbot.waitUntil(lambda: job.cancelled)
 
 
+def test_closing_the_viewer_before_the_labels_appear_is_quiet(viewer, source, bench, settle, qtbot):
+    settle()
+    bench.run()
+    bench.controller.job.future.result(60)
+    controller = bench.controller
+    viewer.close()
+    qtbot.waitUntil(lambda: not controller.busy)
+    assert not controller.is_error, controller.status
+
+
 def test_clicks_correct_and_the_tracks_follow(viewer, bench, run, settle):
     stack = np.zeros((4, 20, 60), np.int32)
     stack[:, 5:15, 5:25], stack[:, 5:15, 30:40] = 1, 2

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QFileDialog
 from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.saving import write
 from napari_meanshift.io.writers.formats import OUTPUT_FORMATS
+from napari_meanshift.plugin.layers import named_layers, unwrapped
 from napari_meanshift.plugin.polling import JobControls
 from napari_meanshift.plugin.style import MIN_WIDTH
 from napari_meanshift.plugin.writers import layer_content
@@ -19,7 +20,7 @@ class SaveWidget(Container[Widget]):
     """Write a layer as it is now, in the background."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        self._viewer = napari_viewer
+        self._viewer = unwrapped(napari_viewer)
         self.layer = ComboBox(label="Labels", choices=self._layer_choices)
         kinds = [(f"{kind.title} ({kind.suffixes[0]})", kind) for kind in OUTPUT_FORMATS.values()]
         self.format = ComboBox(label="Format", choices=kinds)
@@ -32,7 +33,7 @@ class SaveWidget(Container[Widget]):
         self.extend([self.job.bar, self.job.cancel_button, self.job.status])
         self.min_width = MIN_WIDTH
         self.job.status.say("Labels are saved as they are now, with any edits.")
-        if isinstance(active := napari_viewer.layers.selection.active, Labels):
+        if (active := self._viewer.layers.selection.active) in self.layer.choices:
             self.layer.value = active
         self.save_button.changed.connect(self._browse)
 
@@ -50,7 +51,7 @@ class SaveWidget(Container[Widget]):
         self.job.start(work, "Saved {}".format, f"Saving {layer.name}.")
 
     def _layer_choices(self, _: Widget) -> list[tuple[str, Labels]]:
-        return [(layer.name, layer) for layer in self._viewer.layers if isinstance(layer, Labels)]
+        return named_layers(self._viewer, Labels)
 
     def _browse(self) -> None:
         endings = self.format.value.suffixes

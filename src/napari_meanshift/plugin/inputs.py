@@ -12,7 +12,7 @@ from napari_meanshift.io.series import UNKNOWN
 from napari_meanshift.model.axes import axes_from_names
 from napari_meanshift.model.sources import pixels_of
 from napari_meanshift.plugin.control.source import Choice
-from napari_meanshift.plugin.layers import PREVIEW_KEY
+from napari_meanshift.plugin.layers import named_layers
 from napari_meanshift.plugin.source_file import calibration_note, source_of
 from napari_meanshift.plugin.text import WrappedLabel
 
@@ -42,7 +42,7 @@ class Inputs:
         self.image = ComboBox(
             label="Layer",
             tooltip="The layer to work on.",
-            choices=lambda _: self._named(self.kind),
+            choices=lambda _: named_layers(self._viewer, self.kind),
         )
         self.axes = LineEdit(label="Axes", tooltip=f"One letter for each dimension. {_LEGEND}")
         self.hint = WrappedLabel()
@@ -57,7 +57,7 @@ class Inputs:
             label="Mask",
             tooltip="Use only the pixels painted in a Labels layer, or those inside the shapes of "
             "a Shapes layer. Shapes hold for every frame and plane.",
-            choices=lambda _: [("none", None), *self._named(Labels, Shapes)],
+            choices=lambda _: [("none", None), *named_layers(self._viewer, Labels, Shapes)],
         )
         self.first = SpinBox(tooltip="The first frame to run on, as the time slider counts.")
         self.last = SpinBox(tooltip="The last frame to run on.")
@@ -92,7 +92,9 @@ class Inputs:
         """Offer layers of one kind, and choose the selected ones among them."""
         self.kind = kind
         self.refresh()
-        selected = [x for _, x in self._named(kind) if x in self._viewer.layers.selection]
+        selected = [
+            x for _, x in named_layers(self._viewer, kind) if x in self._viewer.layers.selection
+        ]
         if selected:
             self.image.value = selected[0]
             self.channels.value = [x for x in selected if x in self.channels.choices]
@@ -136,19 +138,12 @@ class Inputs:
                 self.first.max = self.last.max = count - 1
                 self.first.value, self.last.value = 0, count - 1
 
-    def _named(self, *kinds: type[Layer]) -> list[tuple[str, Layer]]:
-        return [
-            (layer.name, layer)
-            for layer in self._viewer.layers
-            if isinstance(layer, kinds) and PREVIEW_KEY not in layer.metadata
-        ]
-
     def _alike(self) -> list[tuple[str, Layer]]:
         main = self.image.value
         if not isinstance(main, ImageLayer) or main.rgb:
             return []
         return [
             (name, layer)
-            for name, layer in self._named(ImageLayer)
+            for name, layer in named_layers(self._viewer, ImageLayer)
             if layer is not main and pixels_of(layer).shape == pixels_of(main).shape
         ]

@@ -48,6 +48,7 @@ def add_layers(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
     >>> labels, classes = ms.add_layers(viewer, result)  # doctest: +SKIP
 
     """
+    viewer = unwrapped(viewer)
     labels = labels_layer(viewer, result, result.labels)
     attach(labels, result)
     viewer.add_layer(labels)
@@ -62,6 +63,20 @@ def result_of(layer: Layer | None) -> Segmentation | None:
     """Return the segmentation that a Labels layer shows, if it shows one."""
     result = layer.metadata.get(RESULT_KEY) if isinstance(layer, Labels) else None
     return result if isinstance(result, Segmentation) else None
+
+
+def unwrapped(viewer: ViewerModel) -> ViewerModel:
+    """Take off the proxy in which napari gives plugins a viewer, since layers go by identity."""
+    return getattr(viewer, "__wrapped__", viewer)
+
+
+def named_layers(viewer: ViewerModel, *kinds: type[Layer]) -> list[tuple[str, Layer]]:
+    """List the layers of some kinds as choices for a widget. The preview is never one."""
+    return [
+        (layer.name, layer)
+        for layer in viewer.layers
+        if isinstance(layer, kinds) and PREVIEW_KEY not in layer.metadata
+    ]
 
 
 def companions(viewer: ViewerModel, labels: Layer) -> list[Layer]:
@@ -156,7 +171,9 @@ def show_tracks(
     ids = set(rows[:, 0].astype(int).tolist())
     graph = {child: [mother] for child, mother in lineage.items() if {child, mother} <= ids}
     if shown is not None:
-        shown.data, shown.graph = rows, graph
+        if not np.array_equal(shown.data, rows):
+            shown.data = rows  # napari drops the features with the old rows
+        shown.graph = graph
         return
     name = re.sub(r"( (labels|tracked)( \[\d+\])?)?$", " tracks", labels.name, count=1)
     start = [-result.first_frame, *[0] * (labels.ndim - 1)]  # the rows count the input's frames

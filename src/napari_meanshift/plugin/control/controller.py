@@ -227,6 +227,7 @@ class Controller:
             self.say(sentence)
 
     def _catch_up(self) -> None:
+        self.previewing.forget_removed()  # not during the removal, which goes by index
         self._read_source()
         if self._view_due is not None and time.monotonic() >= self._view_due:
             self._view_due = None
@@ -266,7 +267,6 @@ class Controller:
     def _update_preview(self) -> None:
         request = self.request
         source, settings = request.source, request.settings
-        self.previewing.forget_removed()
         if self.producing.run is not None or request.is_stale or request.settings_fault:
             return
         if source is None or not self.wants_preview or isinstance(settings, Tracking):

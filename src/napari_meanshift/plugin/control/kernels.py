@@ -33,8 +33,8 @@ def _label_colors() -> threading.Thread:
 
 
 def _compile_label_colors() -> None:
-    # Compiled but not called: a parallel kernel on this thread could abort the process.
-    # If napari moves this private name, the first labels merely appear with a pause.
+    # Compiled but not called: a parallel kernel on this thread could abort the process, and each
+    # public way to it is a call. If napari moves it, the first labels merely appear with a pause.
     with suppress(ImportError, AttributeError):
         from napari.utils.colormaps._accelerated_cmap import _zero_preserving_modulo_inner_loop
 

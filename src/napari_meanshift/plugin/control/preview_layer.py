@@ -91,7 +91,7 @@ class PreviewLayer:
             selection.active = active
 
 
-def _kind(settings: Settings) -> type[Layer]:
+def _kind(settings: Settings) -> Any:
     return ImageLayer if type(settings) is Smoothing else Labels
 
 

@@ -11,7 +11,7 @@ from napari_meanshift.model.axes import without
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.sources import as_image, pixels_of
 from napari_meanshift.plugin.inputs import suggest_axes
-from napari_meanshift.plugin.layers import PREVIEW_KEY
+from napari_meanshift.plugin.layers import named_layers
 from napari_meanshift.plugin.source_file import calibrated
 
 
@@ -20,11 +20,11 @@ class Choices:
 
     def __init__(self, viewer: ViewerModel) -> None:
         def box(label: str, kind: type[Layer], tooltip: str) -> ComboBox:
-            def listed(_: object) -> list[tuple[str, Layer | None]]:
-                kept = (x for x in viewer.layers if PREVIEW_KEY not in x.metadata)
-                return [("none", None), *((x.name, x) for x in kept if isinstance(x, kind))]
-
-            return ComboBox(label=label, tooltip=tooltip, choices=listed)
+            return ComboBox(
+                label=label,
+                tooltip=tooltip,
+                choices=lambda _: [("none", None), *named_layers(viewer, kind)],
+            )
 
         self.image = box("Image", ImageLayer, "The intensities. Tune needs them.")
         self.labels = box("Labels", Labels, "The segmentation to measure.")

@@ -15,6 +15,7 @@ from napari_meanshift.api.tuning.search import Tuning, tune
 from napari_meanshift.io.atomic import replacing
 from napari_meanshift.model.settings import Objects, Palette, Regions
 from napari_meanshift.plugin.errors import explain
+from napari_meanshift.plugin.layers import unwrapped
 from napari_meanshift.plugin.polling import JobControls
 from napari_meanshift.plugin.quality.choices import Choices
 from napari_meanshift.plugin.quality.report import Report
@@ -30,7 +31,7 @@ class QualityWidget(Container[Widget]):
     """Score labels over time, against a reference or by themselves, and tune a method to it."""
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        self._viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)  # layers go by identity
+        self._viewer = unwrapped(napari_viewer)
         self._timeline: tuple[Labels, int] | None = None  # the measured layer, and its T axis
         self.choices = Choices(self._viewer)
         self.method = ComboBox(label="Method", choices=_METHODS, tooltip="The method to tune.")

@@ -21,6 +21,7 @@ from napari_meanshift.io.settings_file import SavedSettings
 from napari_meanshift.model.settings import Objects, Palette, Regions, Settings, Smoothing, Tracking
 from napari_meanshift.plugin.control.controller import Controller
 from napari_meanshift.plugin.inputs import Inputs
+from napari_meanshift.plugin.layers import unwrapped
 from napari_meanshift.plugin.polling import POLL_MILLISECONDS, Poller
 from napari_meanshift.plugin.style import MIN_WIDTH
 from napari_meanshift.plugin.workbench.pages import Page, page_for
@@ -47,7 +48,7 @@ class Workbench(QScrollArea):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__()
-        viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)  # layers go by identity
+        viewer = unwrapped(napari_viewer)
         self._poller = Poller(self, self._poll)
         self._pages: dict[type[Settings], Page] = {}
         self._described: tuple[object, ...] = ()
@@ -215,7 +216,7 @@ def open_workbench(viewer: Any) -> Workbench:
     >>> open_workbench(viewer).settings = ms.Objects(diameter="12 um")  # doctest: +SKIP
 
     """
-    window = getattr(viewer, "__wrapped__", viewer).window
+    window = unwrapped(viewer).window
     for widget in window.dock_widgets.values():
         if isinstance(widget, Workbench) and (dock := widget.parentWidget()) is not None:
             dock.show()
