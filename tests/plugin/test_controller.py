@@ -60,6 +60,14 @@ def test_a_later_frame_is_previewed_with_the_first_frames_bandwidth(stack):
     np.testing.assert_allclose(model.layers["Preview"].data, expected, rtol=1e-5)
 
 
+def test_a_draft_of_smoothed_colour_gives_way_to_what_a_run_would_show():
+    model, pixels = ViewerModel(), samples.stained_tissue().data[:64, :64]
+    model.add_image(pixels)
+    assert controlling(model, "YXC", ms.Smoothing()).previewing.shown == 2
+    expected = ms.smooth(pixels, ms.Smoothing())
+    np.testing.assert_allclose(model.layers["Preview"].data, expected, atol=0.501)
+
+
 def test_a_volume_is_previewed_as_a_run_would_cut_its_plane(stack):
     model = ViewerModel()
     model.add_image(stack)

@@ -69,6 +69,7 @@ def test_a_hundred_runs_leave_no_layers_results_threads_or_callbacks():
         emitters = model.dims.events.point, model.layers[0].events.data, model.layers.events.removed
         counts.append([len(emitter.callbacks) for emitter in emitters])
     eventually(lambda: is_idle() and set(threading.enumerate()) <= threads)
+    model.layers.selection.active = model.layers[0]  # napari remembers the last that was active
     assert len(made) >= 2 * 80  # a layer and its pixels from each run that was not cancelled
     assert survivors(made) == []
     assert counts[-1] == counts[0]

@@ -22,6 +22,7 @@ from napari_meanshift.plugin.control.source import Source
 
 MAX_PIXELS = 1_400_000  # a larger frame is previewed in part
 SLAB_PLANES = 5
+DRAFT_ITERATIONS = 3  # of smoothing several channels, whose full run lags behind a slider
 _PER_FRAME = ("noise", "radius")  # a run keeps all other automatic values from its first frame
 _CUT = ("threshold", "n_regions")
 
@@ -40,7 +41,7 @@ class Preview(NamedTuple):
     automatic
         What the automatic settings came to.
     is_final
-        False if those were estimated under other settings, and may yet change.
+        False if those were estimated under other settings, or the filter was stopped early.
 
     """
 
@@ -94,7 +95,7 @@ class Previewer:
     def preview(
         self, settings: Settings, box: Box, z: int, *, final: bool, progress: Progress
     ) -> Preview:
-        """Preview plane `z` of a box. Unless `final`, earlier estimates are used, to be quick."""
+        """Preview plane `z` of a box. Unless `final`, it may be a quicker draft."""
         image = self._source.image
         await_kernels(Kind.of(settings, image), progress)
         whole = is_whole(box, image)
@@ -105,8 +106,11 @@ class Previewer:
         ):
             self._estimate(settings, progress)
         used = self._pinned(settings, whole)
-        found = self._outcome(used, box, progress)
         is_final = self._estimated_for == uncut(settings)
+        is_slow = type(used) is Smoothing and used.max_iterations > DRAFT_ITERATIONS
+        if is_slow and image.size("C") > 1 and not final:
+            used, is_final = used.model_copy(update={"max_iterations": DRAFT_ITERATIONS}), False
+        found = self._outcome(used, box, progress)
         if not isinstance(found, Segmentation):
             plane = arranged(found, image.axes, "TZYXC")[0, z - box["Z"].start]
             return Preview(plane, box, None, None, self._estimates, is_final)

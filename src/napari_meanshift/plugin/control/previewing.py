@@ -24,7 +24,7 @@ from napari_meanshift.plugin.control.source import Source
 from napari_meanshift.plugin.job import Latest
 
 _STALE_SECONDS = 0.25  # for how long the last plane's preview may lie on the next
-_SETTLE_SECONDS = 0.3  # of calm, before automatic values are estimated anew
+_SETTLE_SECONDS = 0.3  # of calm, before a draft is replaced
 _NOUNS = {Objects: "objects", Regions: "regions", Palette: "classes"}
 
 
