@@ -106,8 +106,9 @@ def test_a_box_past_the_end_of_a_file_that_shrank(tmp_path, layout):
     tifffile.imwrite(path := tmp_path / "a.tif", noise((400, 400), np.uint16), **layout)
     data = open_series(path)[0].data
     cut(path, 0.5)
-    with pytest.raises(ms.ReadError, match="truncated"):
-        data[300:320, 5:9]
+    for box in (np.s_[300:320, 5:9], ...):
+        with pytest.raises(ms.ReadError, match="truncated"):
+            data[box]
 
 
 def test_a_block_is_decoded_once_for_all_its_boxes_and_then_let_go():

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import struct
 from collections.abc import Sequence
 from pathlib import Path
@@ -66,9 +67,14 @@ def check_complete(path: Path, tiff: TiffFile, promised: int) -> None:
 def check_page(path: Path, page: Any, index: int) -> None:
     """Refuse a plane whose strips or tiles are not all there."""
     ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
-    if max(ends, default=0) > page.parent.filehandle.size:
-        raise damaged(path, f"plane {index} runs past the end of the file")
+    check_end(path, page.parent.filehandle, max(ends, default=0), index)
     check_layout(path, page, index)
+
+
+def check_end(path: Path, file: Any, end: int, index: int) -> None:
+    """Refuse to read past a file's present end, where tifffile would find a blank tile."""
+    if end > (file.size if file.closed else os.fstat(file.fileno()).st_size):
+        raise damaged(path, f"plane {index} runs past the end of the file")
 
 
 def check_layout(path: Path, page: Any, index: int) -> None:

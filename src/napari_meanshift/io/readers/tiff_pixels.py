@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from tifffile import TiffFile
 
-from napari_meanshift.io.errors import damaged
 from napari_meanshift.io.lazy import (
     Key,
     LazyArray,
@@ -123,8 +122,7 @@ class _Pages:
         if not (offset and length):
             return np.full(shape, layout.nodata, layout.dtype)
         with self._shared, _open(page.parent.filehandle) as file:
-            if offset + length > file.size:
-                raise damaged(self._path, f"plane {index} runs past the end of the file")
+            tiff_checks.check_end(self._path, file, offset + length, index)
             file.seek(offset)
             content, decode = file.read(length), layout.decode
         pixels, _, _ = decode(
