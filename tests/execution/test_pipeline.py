@@ -62,3 +62,17 @@ def test_closing_reads_no_further_and_leaves_no_thread(workers):
     results.close()
     assert next(source) <= workers + 1
     assert set(threading.enumerate()) <= before
+
+
+def test_parts_keep_their_order_even_when_they_have_parts_of_their_own(workers):
+    with Team(workers, ms.Image(np.zeros((2, 2))), frames=1) as team:
+        sums = team.map(lambda part: sum(team.map(dawdle, range(part))), range(9))
+    assert sums == [sum(range(part)) for part in range(9)]
+
+
+def test_a_failing_part_fails_the_whole_and_spares_the_rest(workers):
+    begun = []
+    with Team(workers, ms.Image(np.zeros((2, 2))), frames=1) as team:
+        with pytest.raises(ZeroDivisionError):
+            team.map(lambda part: begun.append(part) or dawdle(divide(part)), range(100_000))
+        assert len(begun) < 100_000

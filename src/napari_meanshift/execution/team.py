@@ -103,21 +103,41 @@ class Team:
         return future.result()
 
     def map(self, work: Callable[[Item], Result], parts: Iterable[Item]) -> list[Result]:
-        """Do `work` on each part of a frame, on as many threads as are free for that."""
+        """Do `work` on each part of a frame, in this thread and in those that are free.
 
-        def checked(part: Item) -> Result:
-            self.check()
-            return work(part)
+        This thread could do it all, so `work` may itself call `map`.
+        """
+        waiting = deque(enumerate(parts))
+        results: list[Any] = [None] * len(waiting)
 
-        parts = list(parts)
-        if self.threads == 1 or len(parts) == 1:
-            return [checked(part) for part in parts]
-        futures = [self._pool.submit(checked, part) for part in parts]
-        results = []
-        for future in futures:
-            results.append(self.wait(future))
-            self.check()
+        def take_parts() -> None:
+            try:
+                while True:
+                    self.check()
+                    try:
+                        number, part = waiting.popleft()
+                    except IndexError:
+                        return
+                    results[number] = work(part)
+            finally:
+                waiting.clear()
+
+        helpers = [
+            self._pool.submit(take_parts) for _ in range(min(self.threads, len(waiting)) - 1)
+        ]
+        try:
+            take_parts()
+        finally:
+            begun = [helper for helper in helpers if not helper.cancel()]
+        for helper in begun:
+            self.wait(helper)
         return results
+
+    def both(self, one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:
+        """Do two independent steps, side by side if a thread is free."""
+        steps: list[Callable[[], Any]] = [one, other]
+        first, second = self.map(lambda step: step(), steps)
+        return first, second
 
     def spread(
         self,

@@ -1,5 +1,6 @@
 """The Regions method: filter, group, and for the hierarchy, merge and cut."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from napari_meanshift.methods.regions.tiled_graph import TiledGraph
 from napari_meanshift.methods.regions.tiled_leaves import measure_tiles
 from napari_meanshift.methods.smoothing.method import planning_stage, smooth_frame
 from napari_meanshift.methods.smoothing.plan import Defaults, Plan, Planner
-from napari_meanshift.methods.smoothing.planes import ValueSpace, load_planes
+from napari_meanshift.methods.smoothing.planes import Planes, ValueSpace, load_planes
 from napari_meanshift.methods.smoothing.tiles import TiledFilter, obstacle_to_tiles
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
@@ -101,16 +102,17 @@ def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
     min_size = min(settings.model_copy(update=automatic).min_size or 0, _MIN_SIZE)
     grid = CueGrid.of(image.shape_of("ZYX"), image.voxel_shape)
 
-    def group(frame: Frame, plan: Plan) -> Grouping:
-        planes = smooth_frame(frame, plan, settings, team)
+    def group(filtered: Planes) -> Grouping:
         # By plane, because in 3-D noise links up into interlocking sponges.
-        pieces = components(planes, _LEAF_THRESHOLD, team, by_plane=True)
-        return without_small(pieces, planes, min_size, by_plane=True)
+        pieces = components(filtered, _LEAF_THRESHOLD, team, by_plane=True)
+        return without_small(pieces, filtered, min_size, by_plane=True)
 
     def whole(frame: Frame, plan: Plan, space: ValueSpace) -> tuple[Runs, RegionGraph, np.ndarray]:
-        grouping = group(frame, plan)
+        grouped = partial(group, smooth_frame(frame, plan, settings, team))
         planes = load_planes(frame, space, (0, 0, 0), team)
-        cues = measure_cues(planes, frame.valid, grid, team)
+        # Both steps are mostly serial, so they go side by side.
+        grouping, cues = team.both(grouped, partial(measure_cues, planes, frame.valid, grid, team))
+        del grouped
         graph = RegionGraph.measure(grouping, planes, cues, space.is_luv)
         add_color_histograms(graph.regions)
         return grouping.runs(), graph, cues.moments
