@@ -77,7 +77,7 @@ def measure(bench: Any, watchdog: Watchdog, variant: Callable[[int], Any]) -> li
     watchdog.take()
     first, first_stall = change(0), watchdog.take()
     latency, stall = median(change(step + 1) for step in range(CHANGES)), watchdog.take()
-    seconds_until(lambda: bench.run_bar.progress_bar.value() >= 8, bench.run)
+    seconds_until(lambda: bench.controller.job.progress[0] >= 8, bench.run)
     job = bench.controller.job
     cancel = seconds_until(job.future.done, bench.run_bar.cancel_button.click)
     seconds_until(lambda: not bench.busy)

@@ -1,13 +1,20 @@
 """Preview, Run, Cancel, progress and status."""
 
+import time
+from typing import Any
+
 from qtpy.QtWidgets import QCheckBox, QProgressBar, QPushButton, QSizePolicy, QWidget
 
 from napari_meanshift.model.settings import Tracking
 from napari_meanshift.plugin.control.controller import Controller
+from napari_meanshift.plugin.job import Job
 from napari_meanshift.plugin.text import WrappedLabel
 from napari_meanshift.plugin.workbench.rows import column, line
 
 COMPILING = "Compiling for this kind of image. It takes some seconds, and happens only once."
+# Any change composes the whole window anew, which without a graphics card takes cores from the run.
+# For the same reason a run has no animated bar.
+_REDRAW_SECONDS = 0.5
 
 
 class RunBar(QWidget):
@@ -16,6 +23,7 @@ class RunBar(QWidget):
     def __init__(self, controller: Controller, beside_run: QWidget) -> None:
         super().__init__()
         self._controller = controller
+        self._redraw_at = 0.0
         self.preview_box = QCheckBox("Preview")
         self.preview_box.setChecked(controller.wants_preview)
         self.preview_box.setToolTip("Show at once what Run would give for the plane in view.")
@@ -41,25 +49,33 @@ class RunBar(QWidget):
         self.preview_note.say(controller.previewing.note)
         self.run_button.setEnabled(job is None)
         self.cancel_button.setEnabled(job is not None)
-        is_waiting = controller.is_compiling and not controller.is_error
-        self.progress_bar.setVisible(job is not None or is_waiting)
-        done, total = job.progress if job else (0, 0)
-        self.progress_bar.setMaximum(total if total > 1 else 0)  # 0 shows a busy bar
-        self.progress_bar.setValue(done)
-        if is_waiting:
+        if controller.is_compiling and not controller.is_error:
+            self._show_bar(0, 0, is_visible=True)  # a total of 0 animates it
             self.status.say(COMPILING)
         elif job is None or controller.is_error:
+            self._redraw_at = 0.0
+            self._show_bar(0, 1, is_visible=False)
             self.status.say(controller.status, is_error=controller.is_error)
+        elif time.monotonic() >= self._redraw_at:
+            self._redraw_at = time.monotonic() + _REDRAW_SECONDS
+            self._show_progress(job)
+
+    def _show_progress(self, job: Job[Any]) -> None:
+        done, total = job.progress
+        self._show_bar(done, max(total, 1), is_visible=total > 1)
+        if self._controller.producing.run and total > 1:
+            doing = f"Frame {done:,} of {total:,}"
         else:
-            frames = (
-                f"Frame {done:,} of {total:,}" if controller.producing.run and total > 1 else ""
-            )
-            self.status.say((frames or "Working") + time_left(job.seconds_left))
+            doing = f"Working for {_duration(job.elapsed)}" if job.elapsed >= 1 else "Working"
+        left = job.seconds_left
+        ending = "\N{HORIZONTAL ELLIPSIS}" if left is None else f", about {_duration(left)} left."
+        self.status.say(doing + ending)
+
+    def _show_bar(self, done: int, total: int, *, is_visible: bool) -> None:
+        self.progress_bar.setVisible(is_visible)
+        self.progress_bar.setMaximum(total)
+        self.progress_bar.setValue(done)
 
 
-def time_left(seconds: float | None) -> str:
-    """Finish a sentence on progress."""
-    if seconds is None:
-        return "\N{HORIZONTAL ELLIPSIS}"
-    amount = f"{max(seconds, 1):.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
-    return f", about {amount} left."
+def _duration(seconds: float) -> str:
+    return f"{max(seconds, 1):.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
