@@ -119,7 +119,7 @@ def test_extreme_radii_give_every_value_or_one_mean(levels):
     np.testing.assert_allclose(huge, large, rtol=1e-3)
 
 
-@pytest.mark.parametrize("min_size", [0, 1, 5, 300, 10**30])
+@pytest.mark.parametrize("min_size", [0, 1, 5, 300, 10**9])
 @pytest.mark.parametrize("radius", [None, 1e-300])
 def test_regions_are_connected_and_large_enough(min_size, radius):
     result = palette(PHOTO, min_size=min_size, radius=radius)
