@@ -166,6 +166,7 @@ def test_a_store_holds_what_memory_does(method, seed, tmp_path):
         np.testing.assert_array_equal(stored, case.run())
     else:
         assert_same_result(stored, case.run())
+        assert_same_result(ms.load(path), stored)
 
 
 @pytest.mark.usefixtures("_whole_and_tiled")

@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from napari_meanshift.execution.mosaics import read_mosaic
-from napari_meanshift.execution.pipeline import Stage, run_stages
+from napari_meanshift.execution.pipeline import Stage, run_stages, stoppable
 from napari_meanshift.execution.resources import Backend
 from napari_meanshift.execution.team import Team
 from napari_meanshift.model.frames import FrameSource, WhiteLevel
@@ -38,7 +38,7 @@ def finished_frames(
             (read_frame(source, time, team) for time in times) if tiled else source.frames(times)
         )
         frames = map(WhiteLevel().settle, read)
-        with closing(run_stages(frames, stages_for(team), team)) as finished:
+        with closing(run_stages(frames, stoppable(stages_for(team), team), team)) as finished:
             report()
             for result in finished:
                 yield result

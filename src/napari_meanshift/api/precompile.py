@@ -10,6 +10,7 @@ import sys
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from napari_meanshift.model.settings import Settings, Smoothing, Tracking
 _SHAPING = ("variant", "kernel", "color_space", "grouping")  # the settings that choose kernels
 _SIDE, _DEPTH, _FRAMES = 96, 6, 3
 _one_at_a_time = threading.Lock()
+_forbidder: ContextVar[object] = ContextVar("forbidder")
 
 
 class Kind(NamedTuple):
@@ -112,13 +114,13 @@ class _NotCachedError(Exception):
 
 
 class _CacheOnly(event.Listener):  # type: ignore[misc]
-    """Stops the thread that made it from compiling."""
+    """Stops the thread that made it from compiling, itself or aside."""
 
     def __init__(self) -> None:
-        self._thread = threading.current_thread()
+        _forbidder.set(self)
 
     def on_start(self, _: Any) -> None:
-        if threading.current_thread() is self._thread:
+        if _forbidder.get(None) is self:
             raise _NotCachedError
 
     def on_end(self, _: Any) -> None:

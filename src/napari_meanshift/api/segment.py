@@ -11,7 +11,7 @@ from napari_meanshift.api.frame_loop import Progress, finished_frames, read_fram
 from napari_meanshift.api.labelling import Canvas, Linked, blank_outputs, labelling_stages
 from napari_meanshift.api.outputs import Output, is_path
 from napari_meanshift.api.segmentation import Segmentation
-from napari_meanshift.execution.pipeline import Stage, run_stages
+from napari_meanshift.execution.pipeline import Stage, run_stages, stoppable
 from napari_meanshift.execution.resources import Backend, check_backend
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.registry import method_for, works_in_tiles
@@ -210,7 +210,7 @@ def _stream(
 
     tiled = works_in_tiles(method, first)
     with Team(workers, first, None, backend=backend, tiled=tiled) as team:
-        stages = [*labelling_stages(first, method, team), Stage(finish)]
+        stages = stoppable([*labelling_stages(first, method, team), Stage(finish)], team)
         yield from run_stages(starmap(read, enumerate(chain([first], images))), stages, team)
 
 

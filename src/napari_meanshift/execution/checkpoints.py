@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import count
 from typing import Any
 
-from napari_meanshift.execution.pipeline import Stage, run_stages
+from napari_meanshift.execution.pipeline import Stage, run_stages, stoppable
 from napari_meanshift.execution.relay import STATE, Relay
 from napari_meanshift.execution.team import Team
 from napari_meanshift.model.image import Image
@@ -43,7 +43,7 @@ def finished_times(
     numbers = count()
     noting = [
         _noting(stage, next(numbers), states, times.start) if stage.ordered else stage
-        for stage in stages
+        for stage in (stages if team.tiled else stoppable(stages, team))  # tiles go on shelves
     ]
     with closing(run_stages(read(times), noting, team)) as finished:
         for time, _ in enumerate(finished, times.start):

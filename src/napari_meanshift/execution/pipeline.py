@@ -3,7 +3,8 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
+from functools import partial
 from typing import Any, NamedTuple
 
 from napari_meanshift.execution.resources import keep_freed_memory
@@ -30,6 +31,12 @@ class Stage(NamedTuple):
         return self.work(self.state, item) if self.ordered else self.work(item)
 
 
+def stoppable(stages: Sequence[Stage], team: Team) -> list[Stage]:
+    """Let a run stop in the middle of any stage but the last, which alone may write anything."""
+    *working, last = stages
+    return [*(stage._replace(work=partial(team.aside, stage.work)) for stage in working), last]
+
+
 def run_stages(
     items: Iterable[Any], stages: Sequence[Stage], team: Team
 ) -> Generator[Any, None, None]:
@@ -47,7 +54,7 @@ def run_stages(
     relay = _Relay(stages)
     pending: deque[Future[Any]] = deque()
     source = enumerate(items)
-    with ThreadPoolExecutor(workers, thread_name_prefix="meanshift") as pool:
+    with team.new_pool(workers, "meanshift") as pool:
         try:
             while True:
                 try:

@@ -1,9 +1,10 @@
 """The threads of one run, and how it reports that it is alive and learns that it must stop."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, Self, TypeVar, cast
 
@@ -17,14 +18,15 @@ from napari_meanshift.execution.resources import (
     resolve_workers,
     tiles_at_once,
 )
+from napari_meanshift.model.aside import aside, awaited, thread_check
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.shelf import Shelf
-from napari_meanshift.model.tiling import Tiling
+from napari_meanshift.model.tiling import Tiling, for_channels
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_HEARTBEAT_SECONDS = 0.05
+_QUICK_PIXELS = 1 << 21  # no single call takes a second on a frame of so many
 _MOST_MOSAICS_AT_ONCE = 32
 _TILES_PER_THREAD = 3  # under way, so that a slow one holds up no other
 
@@ -73,10 +75,12 @@ class Team:
         if tiled and self.cluster is not None:  # one frame's tiles may be too few for it
             wanted = _TILES_PER_THREAD * self.cluster.threads // len(Tiling.of(image).tiles)
             self.frames_at_once = min(max(wanted, 1), frames or 1, _MOST_MOSAICS_AT_ONCE)
-        self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="meanshift-part")
+        self._stopped = threading.Event()
+        self._pool = self.new_pool(self.threads, "meanshift-part")
+        pixels = math.prod(image.shape_of("ZYX"))
+        self._has_long_calls = pixels > for_channels(_QUICK_PIXELS, image.size("C"))
         self._heartbeat = heartbeat
         self._owner = threading.get_ident()
-        self._stopped = threading.Event()
 
     def __enter__(self) -> Self:
         return self
@@ -91,16 +95,25 @@ class Team:
 
     def check(self) -> None:
         """Give the run a chance to stop. Long work calls this between its steps."""
-        if self._stopped.is_set():
-            raise CancelledError
+        _stop_if(self._stopped)
         if threading.get_ident() == self._owner:
             self._heartbeat()
 
     def wait(self, future: Future[Result]) -> Result:
         """Return a future's result, checking meanwhile."""
-        while not future.done() and not wait([future], _HEARTBEAT_SECONDS).done:
-            self.check()
-        return future.result()
+        return awaited(future, self.check)
+
+    def aside(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Do work that writes no file or output, so that a run can stop without waiting for it."""
+        if not self._has_long_calls:
+            return work(*arguments)
+        return aside(partial(work, *arguments), self.check)
+
+    def new_pool(self, threads: int, name: str) -> ThreadPoolExecutor:
+        """Make threads that stop waiting for the compiler when the run stops."""
+        return ThreadPoolExecutor(
+            threads, name, thread_check.set, (partial(_stop_if, self._stopped),)
+        )
 
     def map(self, work: Callable[[Item], Result], parts: Iterable[Item]) -> list[Result]:
         """Do `work` on each part of a frame, in this thread and in those that are free.
@@ -176,6 +189,11 @@ class Team:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _on_a_worker, (self.backend,)
+
+
+def _stop_if(stopped: threading.Event) -> None:
+    if stopped.is_set():
+        raise CancelledError
 
 
 def _on_a_worker(backend: Backend) -> Team:

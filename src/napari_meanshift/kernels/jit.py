@@ -5,15 +5,20 @@ import inspect
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
+from napari_meanshift.model.aside import aside
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent.parent
 
 # Kernels are serial: a parallel one beside napari's own aborts under the workqueue layer.
 # The fastmath flags leave out those that assume no NaN or infinity.
@@ -31,10 +36,10 @@ unsigned: Any = np.uint64
 
 @cache
 def _digest(source: Path) -> str:
-    """Hash a kernel module together with the kernel modules that it imports."""
+    """Hash a module together with those of this package that it imports."""
     text = source.read_text(encoding="utf-8")
-    imported = re.findall(r"^from napari_meanshift\.kernels\.(\w+) import", text, re.MULTILINE)
-    parts = [text, *(_digest(source.with_stem(name)) for name in imported)]
+    imported = re.findall(r"^from napari_meanshift\.([\w.]+) import", text, re.MULTILINE)
+    parts = [text, *(_digest(_PACKAGE / f"{name.replace('.', '/')}.py") for name in imported)]
     return hashlib.sha256(f"{parts}{numba.config.BOUNDSCHECK}".encode()).hexdigest()[:12]
 
 
@@ -44,6 +49,7 @@ def _cached(function: Function, **options: Any) -> Function:
     compiled = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
+    compiled.compile = partial(_compile_aside, compiled.compile)
     return cast("Function", compiled)
 
 
@@ -63,6 +69,13 @@ def pasted(function: Function) -> Function:
     Numba otherwise optimises it, and makes machine code, again for each caller above it.
     """
     return cast("Function", numba.njit(**_OPTIONS, inline="always")(function))
+
+
+def _compile_aside(compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """Keep Ctrl-C out of LLVM, which holds it up for seconds and may then swallow it."""
+    if global_compiler_lock.is_locked():  # by this thread, for a kernel that calls this one
+        return compile_for(signature)
+    return aside(partial(compile_for, signature))
 
 
 def routine(function: Function) -> Function:

@@ -102,7 +102,7 @@ class TiledClasses(NamedTuple):
         box, halo = self.mosaic.tiling.box(tile), self._usual_halo()
         patch = self._patch(box, halo)
         self.pixels.put(tile, patch.view(patch.pixels, box))
-        dissolved = self._dissolve(patch)
+        dissolved = team.aside(self._dissolve, patch)
         if patch.is_cut and patch.view(dissolved.pixels, box).max() < UNKNOWN:
             return dissolved.outline(patch.part(box))
 
@@ -123,7 +123,9 @@ class TiledClasses(NamedTuple):
             team.check()
             patch, part = self._patch(touched, halo), known[touched.inside(box)]
             np.copyto(
-                part, patch.view(self._dissolve(patch).pixels, touched), where=part == UNKNOWN
+                part,
+                patch.view(team.aside(self._dissolve, patch).pixels, touched),
+                where=part == UNKNOWN,
             )
             del patch
             self._complete(part, touched, 2 * halo, team)
