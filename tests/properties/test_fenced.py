@@ -56,8 +56,9 @@ def call_fenced(kernel, at_end, called, *arguments):
 
 
 def fence_all_kernels(patch, at_end, called):
+    """Do this once they are compiled, since Numba would not know their stand-ins."""
     for name, module in list(sys.modules.items()):
-        if name.startswith("napari_meanshift.") and ".kernels" not in name:
+        if name.startswith("napari_meanshift."):
             for attribute, value in list(vars(module).items()):
                 if is_jitted(value):
                     patch.setattr(module, attribute, partial(call_fenced, value, at_end, called))

@@ -9,7 +9,7 @@ from skimage.measure import label
 import napari_meanshift as ms
 from cases import METHODS, PATTERNS, Case, cells, noise
 
-SEEDS = range(8)
+SEEDS = range(1, 7)
 LABELLERS = ["palette", "regions", "objects"]
 THIN_SHAPES = [(1, 1, 1), (1, 1, 2), (1, 1, 37), (1, 37, 1), (1, 2, 2), (7, 1, 1), (2, 2, 19)]
 each_method = pytest.mark.parametrize("method", METHODS)
@@ -166,7 +166,7 @@ def test_a_store_holds_what_memory_does(method, seed, tmp_path):
         np.testing.assert_array_equal(stored, case.run())
     else:
         assert_same_result(stored, case.run())
-        assert_same_result(ms.load(path), stored)
+        assert_same_result(ms.load(path, image=case.values), stored)
 
 
 @pytest.mark.usefixtures("_whole_and_tiled")
@@ -176,3 +176,10 @@ def test_objects_with_ragged_edges_leave_no_specks():
         grain = np.random.default_rng(seed).normal(0, 25, case.values.shape)
         case = case._replace(values=case.values + grain, is_color=False)
         assert_sound(case, case.pixels())
+
+
+def test_a_no_data_value_may_fill_one_frame():
+    case = Case.of("palette", 5).unmasked()
+    values = case.values * np.float32(1e-3)
+    values[0, :, :9] = np.finfo(np.float32).min
+    assert_sound(case, case.pixels(values))

@@ -31,6 +31,7 @@ _SQUARED_TOLERANCE = 0.01  # in radii; levels lie up to half a radius apart
 _MOST_RADII_PER_RANGE = 32
 _MOST_LEVELS_EACH_WAY = 2**20  # float32 features then still tell levels apart
 _RADIUS_LEEWAY = 2.0**17  # a radius further than this factor from the range is lost in float32
+_FARTHEST = 1e15  # in radii; an earlier frame's centre may be too far for float32 to square
 _OFF_TIES = 0.4993  # integer data on a level's very edge would round by its gain and offset
 
 
@@ -48,7 +49,8 @@ class Space(NamedTuple):
 
     def to_features(self, values: np.ndarray) -> np.ndarray:
         """Convert points, one in each row."""
-        return np.asarray((values - self.origin) / self.radius, np.float32)
+        features = (values - self.origin) / self.radius
+        return np.asarray(features.clip(-_FARTHEST, _FARTHEST), np.float32)
 
     def to_values(self, features: np.ndarray) -> np.ndarray:
         """Convert points back."""
