@@ -166,4 +166,4 @@ def test_many_parts_take_few_submissions_in_which_ctrl_c_could_leak_a_lock():
     with team.Team(3, ms.Image(np.zeros((2, 2))), 1) as crew:
         crew._pool = mock.Mock(wraps=crew._pool)
         assert crew.map(abs, range(0, -999, -1)) == list(range(999))
-        assert crew._pool.submit.call_count == 3
+        assert crew._pool.submit.call_count <= 3

@@ -147,9 +147,9 @@ class Team:
         return results
 
     def both(self, one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:
-        """Do two independent steps, side by side if a thread is free."""
+        """Do two independent steps that write no file, side by side if a thread is free."""
         steps: list[Callable[[], Any]] = [one, other]
-        first, second = self.map(lambda step: step(), steps)
+        first, second = self.map(self.aside, steps)
         return first, second
 
     def spread(
