@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 
@@ -12,6 +13,7 @@ import napari_meanshift as ms
         (np.full((4, 4), "a"), {}, "dtype.*Convert"),
         (np.zeros((4, 4, 2)), {"axes": "YXC", "rgb": True}, "3 or 4"),
         (np.zeros((4, 4, 257)), {"axes": "YXC"}, "limit is 256"),
+        (da.ones((4, 4))[da.ones(4) > 0], {}, "compute_chunk_sizes"),
         (np.broadcast_to(0, (400_000, 400_000)), {}, "limit is 100,000,000,000"),
         (np.zeros((4, 4)), {"channel_names": "ab"}, "one name for each"),
         (np.zeros((4, 4)), {"spacing": {"Z": 1}}, "Use only Y, X"),

@@ -25,6 +25,7 @@ def track(
     mask: Any = None,
     frames: range | None = None,
     out: Any = None,
+    overwrite: bool = False,
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> Segmentation:
@@ -43,7 +44,7 @@ def track(
         also have channels and a calibration.
     axes
         The axes of `labels`. If it does not name them, they are ``TYX`` or ``TZYX``.
-    spacing, mask, frames, out, workers, progress
+    spacing, mask, frames, out, overwrite, workers, progress
         As for `segment`.
 
     Returns
@@ -81,9 +82,10 @@ def track(
         measured = replace(measured, files=(*measured.files, *files_of(stack)))
         stack = replace(stack, spacing=measured.spacing, units=measured.units)
     result = segment(
-        stack, settings, mask=mask, frames=frames, out=out, workers=workers, progress=progress
+        stack, settings, mask=mask, frames=frames, out=out, overwrite=overwrite, workers=workers, progress=progress
     )
     if measured is not None:
+        measured = replace(measured, files=(*measured.files, *result.image.files))
         result.image, result.has_intensities = select_frames(measured, None, frames)[0], True
     return result
 

@@ -198,6 +198,8 @@ def _numeric_array(data: Any) -> Any:
         raise ValueError("The data is complex. Pass np.abs(data) or data.real instead.")
     if dtype.kind not in "biuf":
         raise ValueError(f"The data has dtype {dtype}. Convert it to integers, floats or booleans.")
+    if any(map(math.isnan, data.shape)):
+        raise ValueError("The Dask array's shape is unknown. Call its compute_chunk_sizes() first.")
     if 0 in data.shape:
         raise ValueError(
             f"The data is empty: its shape is {tuple(data.shape)}. Check the crop or selection "
