@@ -7,6 +7,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
+import zarr
 from distributed import Client, LocalCluster
 
 import napari_meanshift as ms
@@ -82,6 +83,13 @@ def test_a_dask_array_may_already_lie_on_the_cluster(client, cells, tmp_path, pe
     lazy = lazy.persist() if persist else lazy
     result = ms.segment(lazy, ms.Palette(), axes="TYX", out=tmp_path / "a.ome.zarr")
     assert np.array_equal(result.labels, ms.segment(cells, ms.Palette(), axes="TYX").labels)
+
+
+def test_workers_that_cannot_find_the_input_stop_the_run(client, cells, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    relative = zarr.create_array("input.zarr", data=cells)
+    with pytest.raises(ValueError, match="absolute path"):
+        ms.segment(relative, ms.Palette(), axes="TYX", out="a.ome.zarr")
 
 
 def test_a_task_may_run_a_segmentation_of_its_own(client, cells, tmp_path):

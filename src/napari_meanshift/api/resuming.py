@@ -7,7 +7,7 @@ from typing import Any
 
 from xxhash import xxh3_64_hexdigest
 
-from napari_meanshift.execution.fingerprints import digest_until, glance, tiles_are_unchanged
+from napari_meanshift.execution.fingerprints import VouchedSource, digest_until, tiles_are_unchanged
 from napari_meanshift.execution.relay import STATE
 from napari_meanshift.execution.team import Team
 from napari_meanshift.io.errors import OccupiedError
@@ -27,9 +27,9 @@ _IDENTITY = {
 }
 
 
-def marks_of(source: FrameSource, team: Team) -> dict[str, Any]:
+def marks_of(source: VouchedSource, team: Team) -> dict[str, Any]:
     """Return the part of a header by which, beside its description, a run is known again."""
-    return {"glance": glance(source, team), "backend": team.backend, "code": _code()}
+    return {"glance": source.glance, "backend": team.backend, "code": _code()}
 
 
 def digest_before(draft: Draft, time: int) -> int:

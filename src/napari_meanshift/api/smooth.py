@@ -50,7 +50,7 @@ def smooth(
     -------
     numpy.ndarray
         float32, in the input's shape, units and colour space. Alpha is unchanged. With a path as
-        `out`, it is a read-only Zarr array, or Dask's view of one.
+        `out`, it is a Dask array that reads the store.
 
     Raises
     ------

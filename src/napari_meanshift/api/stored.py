@@ -15,7 +15,7 @@ from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.resuming import check_same_run, digest_before, marks_of
 from napari_meanshift.execution.checkpoints import finished_times
 from napari_meanshift.execution.cluster import active_client
-from napari_meanshift.execution.fingerprints import ledger_stages
+from napari_meanshift.execution.fingerprints import VouchedSource, ledger_stages
 from napari_meanshift.execution.mosaics import read_mosaic
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.resources import Backend
@@ -78,7 +78,7 @@ class StoredRun:
                 f"Frames of shape {image.shape_of('ZYX')} go into a store in tiles, but "
                 f"{self.obstacle} Or leave out `out`, to work in memory."
             )
-        source, done, total = FrameSource(image, self.mask), 0, image.size("T")
+        done, total = 0, image.size("T")
 
         def report() -> None:
             if progress:
@@ -90,6 +90,9 @@ class StoredRun:
             # Stages travel to workers, so they must not hold the pixels.
             described = replace(image, data=Blank(image.data), layer=None)
             stages = [*ledger_stages(), *stages_for(described, team)]
+            if team.cluster is not None:  # reading a Dask array would wait with no way to stop
+                team.cluster.await_worker()
+            source = VouchedSource(image, self.mask)
             header = self.described() | marks_of(source, team)
             draft = self._draft(old, header, source, team)
             done = total if draft is None else draft.done

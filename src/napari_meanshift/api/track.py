@@ -82,7 +82,14 @@ def track(
         measured = replace(measured, files=(*measured.files, *files_of(stack)))
         stack = replace(stack, spacing=measured.spacing, units=measured.units)
     result = segment(
-        stack, settings, mask=mask, frames=frames, out=out, overwrite=overwrite, workers=workers, progress=progress
+        stack,
+        settings,
+        mask=mask,
+        frames=frames,
+        out=out,
+        overwrite=overwrite,
+        workers=workers,
+        progress=progress,
     )
     if measured is not None:
         measured = replace(measured, files=(*measured.files, *result.image.files))

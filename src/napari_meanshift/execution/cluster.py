@@ -5,6 +5,7 @@ Tasks share nothing but files, so repeating one never means repeating those befo
 
 import pickle
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -27,13 +28,24 @@ class Cluster:
         present = sum(self._client.nthreads().values())
         return max(min(present, self._most_threads or present), 1)
 
+    def await_worker(self) -> None:
+        """Return once there is one."""
+        while not self._client.nthreads():
+            self._check()
+            time.sleep(_POLL_SECONDS)
+
     def map(
         self, work: Callable[[Any], Any], items: Iterable[Any], per_thread: int
     ) -> Iterator[Any]:
         """Yield each result in order, with so many tasks under way for each thread."""
         from distributed.protocol.pickle import dumps
 
-        packed = dumps(work)
+        try:
+            packed = dumps(work)
+        except (TypeError, pickle.PicklingError) as error:
+            raise ValueError(
+                f"The input cannot be sent to the workers: {error}. Open its file with ms.read."
+            ) from error
         # Dask favours the worker that has a task's input, so only what is bulky becomes one.
         shared = self._client.submit(bytes, packed, pure=False) if len(packed) > _BULKY else packed
         pending: deque[Any] = deque()

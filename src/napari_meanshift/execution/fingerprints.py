@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import partial, reduce
 from typing import Any
+from uuid import UUID, uuid4
 
 import numpy as np
 from xxhash import xxh3_64
@@ -10,6 +11,7 @@ from xxhash import xxh3_64
 from napari_meanshift.execution.pipeline import Stage
 from napari_meanshift.execution.team import Team
 from napari_meanshift.model.frames import Frame, FrameSource, WhiteLevel
+from napari_meanshift.model.image import Image
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.shelf import Shelf
 from napari_meanshift.model.tiling import Box, Tiling, triple
@@ -17,6 +19,7 @@ from napari_meanshift.model.tiling import Box, Tiling, triple
 TILE_DIGEST = "digest"
 _GLANCE = (2, 128, 128)  # pixels either side of the centre
 _FRAMES_PER_TASK = 16
+_VOUCHED_FOR: set[UUID] = set()
 
 
 def digest_of(frame: Frame) -> int:
@@ -55,13 +58,32 @@ def ledger_stages() -> list[Stage]:
     return [Stage(hashed), Stage(enter, Ledger())]
 
 
-def glance(source: FrameSource, team: Team) -> int:
+def glance(source: FrameSource) -> int:
     """Hash the centres of the first, the middle and the last frame."""
     shape, last = source.image.shape_of("ZYX"), source.image.size("T") - 1
     center = triple(np.array(shape) // 2)
     box = Box(center, center).grown(_GLANCE, shape)
-    parts = ((time, box) for time in sorted({0, last // 2, last}))
-    return chained(team.spread(partial(_tile_digest, source), parts))
+    return chained(digest_of(source.read(time, box)) for time in sorted({0, last // 2, last}))
+
+
+class VouchedSource(FrameSource):
+    """A source that a worker uses only if it has the same `glance` there.
+
+    Zarr reads an array that it cannot find as zeros, without an error.
+    """
+
+    def __init__(self, image: Image, mask: Any) -> None:
+        super().__init__(image, mask)
+        self.glance, self._name = glance(self), uuid4()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._name not in _VOUCHED_FOR and glance(self) != self.glance:
+            raise ValueError(
+                "A worker reads other pixels than this process does. Open the input by an absolute "
+                "path that all workers can see."
+            )
+        _VOUCHED_FOR.add(self._name)
 
 
 def digest_until(source: FrameSource, stop: int, team: Team) -> int:

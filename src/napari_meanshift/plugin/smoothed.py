@@ -31,9 +31,9 @@ class Displayable:
 
 def stored_levels(path: Path, image: Image) -> list[Any]:
     """Open the store of a filtered `image` as lazy levels that napari shows as it does that."""
-    from napari_meanshift.io.store.result import StoredResult, lazy  # Zarr is slow to import
+    from napari_meanshift.io.store.result import StoredResult  # Zarr is slow to import
 
-    levels = [lazy(level) for level in StoredResult(path, image, image.axes).levels()]
+    levels = StoredResult(path, image, image.axes).levels()
     if _is_rounded(image):
         return [level.round().astype(image.data.dtype) for level in levels]
     return levels

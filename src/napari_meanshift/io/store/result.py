@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+import dask.array as da
 import numpy as np
 
 from napari_meanshift.io.store.complete import open_complete
@@ -29,11 +30,11 @@ class StoredResult(NamedTuple):
     axes: str
 
     def levels(self) -> list[Any]:
-        """Open the levels, finest first, as read-only Zarr arrays or Dask's views of them."""
-        arrays = [open_complete(self.path, str(level)) for level in range(count_levels(self.image))]
-        if (axes := stored_axes(self.axes)) == self.axes:
-            return arrays
-        return [lazy(array).transpose([axes.index(a) for a in self.axes]) for array in arrays]
+        """Open the levels, finest first, as Dask arrays. Unlike Zarr's, those have operators."""
+        order = [stored_axes(self.axes).index(axis) for axis in self.axes]
+        arrays = (open_complete(self.path, str(level)) for level in range(count_levels(self.image)))
+        # Dask would name them by their paths, and napari's cache would show what was there before.
+        return [da.from_zarr(own, name=f"store-{uuid4().hex}").transpose(order) for own in arrays]
 
     def records(self) -> StoredRecords:
         """Open the frames' records."""
@@ -42,7 +43,7 @@ class StoredResult(NamedTuple):
 
     def classes_of(self, labels: Any) -> Any:
         """Give each pixel of a level its region's class, when it is read."""
-        return lazy(labels).map_blocks(
+        return labels.map_blocks(
             _classes,
             _Lookup(self.records(), self.axes),
             meta=np.empty((0,) * labels.ndim, np.int32),
@@ -61,13 +62,3 @@ def _classes(labels: np.ndarray, lookup: _Lookup, block_id: tuple[int, ...] = ()
     ids, classes = np.append(0, record.ids), np.append(0, record.classes).astype(np.int32)
     order = np.argsort(ids)
     return np.asarray(classes[order].take(np.searchsorted(ids[order], labels), mode="clip"))
-
-
-def lazy(array: Any) -> Any:
-    """View a level through Dask, so that what is made of it stays unread."""
-    import dask.array
-
-    if isinstance(array, dask.array.Array):
-        return array
-    # Dask would name it by its path, and napari's cache would show what was there before.
-    return dask.array.from_zarr(array, name=f"store-{uuid4().hex}")
