@@ -6,8 +6,6 @@ are copied for the card, with some of their global names given another meaning.
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -17,7 +15,7 @@ from numba import cuda
 from numba.cuda.cudadrv.driver import CudaAPIError
 from numba.extending import is_jitted
 
-from napari_meanshift.kernels.jit import _digest
+from napari_meanshift.kernels.jit import cached
 
 __all__ = ["SIMULATED", "CudaAPIError", "cuda", "for_card"]
 
@@ -38,11 +36,7 @@ def for_card(function: Callable[..., None], **meanings: Any) -> Any:
     copy = _copied(function, meanings | {"np": _card_numpy()})
     constants = {name: value for name, value in meanings.items() if not callable(value)}
     copy.__qualname__ += f"_{hashlib.sha256(repr(constants).encode()).hexdigest()[:12]}"
-    copy.__qualname__ += f"_{_digest(Path(copy.__code__.co_filename))}"
-    compiled = cuda.jit(copy, **_OPTIONS)
-    with suppress(RuntimeError):
-        compiled.enable_caching()
-    return compiled
+    return cached(copy, lambda named: cuda.jit(named, **_OPTIONS))
 
 
 def _copied(kernel: Callable[..., None], meanings: dict[str, Any]) -> FunctionType:

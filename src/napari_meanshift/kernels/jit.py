@@ -1,4 +1,4 @@
-"""The one place that sets Numba's options."""
+"""The one place that sets Numba's options for the CPU."""
 
 import hashlib
 import inspect
@@ -43,12 +43,18 @@ def _digest(source: Path) -> str:
     return hashlib.sha256(f"{parts}{numba.config.BOUNDSCHECK}".encode()).hexdigest()[:12]
 
 
-def _cached(function: Function, **options: Any) -> Function:
+def cached(function: Callable[..., Any], compiler: Callable[..., Any]) -> Any:
+    """Pass a function to one of Numba's decorators, and keep what that compiles on disk."""
     # Numba's cache sees no change to a callee in another file, but it is keyed by this name.
     function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)))}"
-    compiled = numba.njit(**_OPTIONS, **options)(function)
+    compiled = compiler(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
+    return compiled
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    compiled = cached(function, numba.njit(**_OPTIONS, **options))
     compiled.compile = partial(_compile_aside, compiled.compile)
     return cast("Function", compiled)
 
