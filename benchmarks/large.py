@@ -70,8 +70,9 @@ class Case(NamedTuple):
 
     def warm_up(self) -> None:
         """Compile or load every kernel that the case needs."""
-        part = self.data[:2] if self.is_lapse else self.data[: _WHOLE_SIDE + 64, : _WHOLE_SIDE + 64]
-        self.run(part, "warm")
+        folder = self.path.parent
+        small = time_lapse(folder, 2) if self.is_lapse else slide(folder, _WHOLE_SIDE + 64)
+        self.run(self._replace(path=small).data, "warm")
 
 
 def alone(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -81,10 +82,12 @@ def alone(work: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def rate_in_memory(case: Case) -> float:
-    """Return the pixels a second on a part that is loaded, and whose frames are not tiled."""
+    """Return the pixels a second on a part that is loaded."""
     case.warm_up()
     frames = 48 if case.method in ("Palette", "Objects") else 4
-    part = case.data[:frames] if case.is_lapse else case.data[:_WHOLE_SIDE, :_WHOLE_SIDE]
+    # On an untiled part, Objects would spend most of its time estimating the diameter.
+    side = None if case.method == "Objects" else _WHOLE_SIDE
+    part = case.data[:frames] if case.is_lapse else case.data[:side, :side]
     return case.pixels(part) / best_seconds(partial(case.run, part), repeats=2)[0]
 
 
@@ -117,14 +120,15 @@ def cluster_row(case: Case) -> list[str]:
             Client(own) as client,
         ):
             case.warm_up()
-            case.warm_up()
             seconds += best_seconds(partial(case.run, case.data, f"by-{workers}"), repeats=1)
             if workers == 2:
                 victims = list(client.run(os.getpid).values())[:1]
                 kill = partial(_kill, victims, time.monotonic() + seconds[-1] / 2)
                 survived = case.run(case.data, "killed", progress=kill)
     expected = case.run(case.data[:])
-    same = "not killed" if victims else "yes" if np.array_equal(survived[:], expected) else "NO"
+    same = (
+        "not killed" if victims else "yes" if np.array_equal(survived.compute(), expected) else "NO"
+    )
     one, two = seconds
     return [case.title, case.method, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}", same]
 
@@ -171,7 +175,7 @@ def cases(options: argparse.Namespace, is_full: bool) -> Iterator[Case]:
             is_quick = method in ("Palette", "Objects")
             pixels = 8e9 / 2 if is_lapse else 4e8
             if not is_full:
-                pixels = (8e8 if is_lapse else 4e8) if is_quick else 8192**2
+                pixels = (5e8 if is_lapse else 12288**2) if is_quick else 8192**2
             pixels *= options.scale
             if is_lapse:
                 yield Case(method, time_lapse(options.folder, math.ceil(pixels / FRAME_SIDE**2)))
