@@ -125,10 +125,8 @@ def cluster_row(case: Case) -> list[str]:
                 victims = list(client.run(os.getpid).values())[:1]
                 kill = partial(_kill, victims, time.monotonic() + seconds[-1] / 2)
                 survived = case.run(case.data, "killed", progress=kill)
-    expected = case.run(case.data[:])
-    same = (
-        "not killed" if victims else "yes" if np.array_equal(survived.compute(), expected) else "NO"
-    )
+    is_same = np.array_equal(survived.compute(), case.run(case.data[:]))
+    same = "not killed" if victims else "yes" if is_same else "NO"
     one, two = seconds
     return [case.title, case.method, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}", same]
 

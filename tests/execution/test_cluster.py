@@ -1,4 +1,5 @@
 import os
+import platform
 import signal
 import time
 from itertools import count
@@ -58,6 +59,20 @@ def test_both_workers_share_a_time_lapse(client, cells, tmp_path, method):
     assert np.array_equal(result.labels, expected.labels)
     assert result.lineage == expected.lineage
     assert set(client.run(os.getpid).values()) <= {int(p.stem) for p in tmp_path.glob("*.pid")}
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="about glibc's allocator")
+def test_workers_reuse_their_scratch_memory(client):
+    def faults_of_scratch_array(_):
+        import resource
+
+        for _ in range(3):
+            before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+            np.ones(3_000_000, np.uint8)  # too small for NumPy to ask for huge pages
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+    (faults,) = Cluster(client, None, lambda: None).map(faults_of_scratch_array, [0], 1)
+    assert faults < 100
 
 
 def test_tiles_of_several_frames_are_shared_out(client, cells, tmp_path, tiles_of):

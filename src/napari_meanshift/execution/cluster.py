@@ -12,6 +12,8 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
+from napari_meanshift.execution.resources import keep_freed_memory
+
 _POLL_SECONDS = 0.05
 _BULKY = 1 << 20  # bytes
 
@@ -90,4 +92,5 @@ def stop_if_cancelled() -> None:
 
 def _apply(work: bytes, item: bytes) -> Any:
     """Take both as bytes, in which Dask looks for no tasks or keys."""
+    keep_freed_memory()
     return pickle.loads(work)(pickle.loads(item))

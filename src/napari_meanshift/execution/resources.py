@@ -1,12 +1,13 @@
 """Where a run takes place, and on how many threads."""
 
+import ctypes
 import math
+import platform
 from functools import cache
 from numbers import Integral
 from typing import Literal, get_args
 
 import numba
-import numpy as np
 
 from napari_meanshift.execution.cuda_check import require_cuda
 from napari_meanshift.model.image import Image
@@ -22,6 +23,7 @@ _MOST_VALUES_AT_ONCE = 100_000_000
 _BYTES_PER_PIXEL, _BYTES_PER_VALUE = 100, 14  # of working memory, for the hungriest method
 _LIBRARY_BYTES = 600_000_000
 _SURELY_FREE = 1_000_000_000  # below this, asking the system is not worth importing distributed
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class CardFullError(MemoryError):
@@ -87,8 +89,12 @@ def _fitting(most: int, shape: tuple[int, ...], image: Image) -> int:
 
 @cache
 def keep_freed_memory() -> None:
-    """Spare each frame the page faults for its scratch arrays, which can cost a third of its time.
+    """Spare each frame the page faults for its scratch arrays, which can cost half of its time.
 
-    glibc keeps twice the largest block of up to 32 MiB that it has seen freed; see mallopt(3).
+    These are the highest values to which glibc raises the two by itself; see mallopt(3). It never
+    does so on a Dask worker, whose nanny sets one of them.
     """
-    np.empty(31 * 2**20, np.uint8)
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
