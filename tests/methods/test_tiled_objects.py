@@ -8,8 +8,12 @@ from scipy import ndimage
 import napari_meanshift as ms
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.objects import tiled_cells, tiled_relief, views
+from napari_meanshift.methods.objects.finder import Finder, Search
+from napari_meanshift.methods.objects.patches import Patches
 from napari_meanshift.methods.registry import works_in_tiles
+from napari_meanshift.model.tiling import Box
 from napari_meanshift.samples import simulate_cells
+from pictures import frame_of, mosaic_of
 from scenes import Field, count, draw, expose, matches
 
 
@@ -59,6 +63,34 @@ def test_tiles_change_nothing(scene, tiles_of):
         np.testing.assert_array_equal(tiled.labels, whole.labels)
         assert tiled.lineage == whole.lineage
         assert tiled.stats["noise"] == whole.stats["noise"]
+
+
+def test_objects_that_cross_a_face_at_a_corner_or_lie_between_blocks_are_the_same(tiles_of):
+    # They are so small and crowded that a single block tips the balance.
+    points = np.random.default_rng(0).random((3, 70, 150)) < 0.04
+    stack = expose(60 * points, noise=0.3, blur=(0, 1.2, 1.2))
+    settings = ms.Objects(diameter=4, polarity="bright")
+    whole = ms.segment(stack, settings, axes="TYX").labels
+    tiles_of(512)
+    np.testing.assert_array_equal(ms.segment(stack, settings, axes="TYX").labels, whole)
+
+
+@pytest.mark.parametrize("is_volume", [False, True])
+def test_masked_blocks_are_filled_as_in_the_whole_frame(is_volume, tiles_of):
+    shape, diameter = ((32, 8, 32), 16) if is_volume else ((1, 16, 400), 8)
+    z, _, x = np.indices(shape)
+    # Counted in blocks, the valid plane is the nearest to much that lies beside the valid columns.
+    mask = (x < 4) | (z == 24) if is_volume else x % 130 < 12
+    data = 300 * ndimage.gaussian_filter(np.random.default_rng(0).normal(size=shape), 2) + 2 * x
+    search = Search.of(ms.Objects(), ms.Image(data, "ZYX", spacing={"Z": 16}))
+    finder = Finder.of(search, diameter, 1)
+    tiles_of(512)
+    frame, (mosaic, team) = frame_of(data, "ZYX", mask), mosaic_of(data, "ZYX", mask)
+    whole = finder.look(search.blend(frame, 1).signal(frame), team)
+    assert tiled_relief.shelve_relief(finder, mosaic, team) == whole.noise
+    heights = Patches.of(finder.lattice, mosaic).array("heights").read(Box.of(shape))
+    bearing = ndimage.distance_transform_edt(~mask, (16, 1, 1)) <= diameter
+    np.testing.assert_array_equal(heights[bearing], whole.heights[bearing])
 
 
 def test_cells_of_many_tiles_stay_apart_through_frames_without_objects(tiles_of):
@@ -146,7 +178,9 @@ def test_a_run_into_a_store_resumes_after_every_step(tiles_of, monkeypatch, tmp_
     while result is None:
         with suppress(InterruptedError):
             result = ms.segment(da.from_array(stack, 25), settings, axes="TYX", out=store)
-    assert {"unpadded", "heights", "carried", "outlines"} < {name for _, name in done}
+    assert {"unpadded", "blocks filled", "heights", "carried", "outlines"} < {
+        name for _, name in done
+    }
     np.testing.assert_array_equal(result.labels[:], expected)
     assert count(expected[-1]) == 2
 

@@ -53,10 +53,13 @@ class Seams(NamedTuple):
         self.scratch.put(f"{self.name} faces", tile, (lows, highs))
         self.scratch.put(f"{self.name} firsts", tile, self.tiling.positions(tile, firsts[1:]))
 
-    def joined(self, team: Team, classes: np.ndarray | None = None) -> TiledRuns:
+    def joined(
+        self, team: Team, classes: np.ndarray | None = None, marks: np.ndarray | None = None
+    ) -> TiledRuns:
         """Give the frame's regions numbers from 1, in the scan order of their first pixels.
 
-        With the `classes` of all tiles' regions, end to end, only those of one class join.
+        With the `classes` of all tiles' regions, end to end, only those of one class join. With
+        their `marks`, those that have the same one join even if they share no face.
         """
         tiles = self.tiling.tiles
         firsts = [np.array(self.scratch.get(f"{self.name} firsts", tile)) for tile in tiles]
@@ -64,6 +67,9 @@ class Seams(NamedTuple):
         pairs = np.concatenate(list(team.spread(partial(self._pairs, offsets), tiles)))
         if classes is not None:
             pairs = pairs[np.equal(*classes[pairs.T])]
+        if marks is not None:
+            _, leaders, alike = np.unique(marks, return_index=True, return_inverse=True)
+            pairs = np.vstack((pairs, np.column_stack((np.arange(len(marks)), leaders[alike]))))
         joins = scipy.sparse.coo_array(
             (np.ones(len(pairs), bool), tuple(pairs.T)), (offsets[-1],) * 2
         )

@@ -51,6 +51,11 @@ class Box(NamedTuple):
         wider = Box(triple(np.subtract(self.low, halo)), triple(np.add(self.high, halo)))
         return wider.overlap(Box.of(shape))
 
+    def positions(self, within: np.ndarray, shape: Triple) -> np.ndarray:
+        """Turn flat positions in it into flat positions in a frame of that `shape`."""
+        places = np.add(np.unravel_index(within, self.shape), np.array(self.low)[:, np.newaxis])
+        return np.asarray(np.ravel_multi_index(tuple(places), shape))
+
     def halves(self, axis: int) -> tuple["Box", "Box"]:
         """Cut it in two along Z (0), Y (1) or X (2)."""
         first_high, second_low = list(self.high), list(self.low)
@@ -116,9 +121,7 @@ class Tiling(NamedTuple):
 
     def positions(self, tile: int, within: np.ndarray) -> np.ndarray:
         """Turn flat positions in a tile into flat positions in the frame."""
-        box = self.box(tile)
-        places = np.add(np.unravel_index(within, box.shape), np.array(box.low)[:, np.newaxis])
-        return np.asarray(np.ravel_multi_index(tuple(places), self.shape))
+        return self.box(tile).positions(within, self.shape)
 
 
 def is_large(image: Image) -> bool:

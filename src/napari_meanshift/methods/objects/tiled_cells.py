@@ -1,11 +1,13 @@
 """Forms, selects and outlines the objects of a large frame.
 
-Each tile forms objects with a halo, and keeps its own pieces of them. Pieces that were one object
-across a face are joined, so an object of any size is whole and is there once. Its moments are the
-sums of its pieces', and its measures are those seen from the tile with its largest piece.
+Each tile forms objects with a halo, and keeps its own pieces of them. Pieces are joined if their
+objects end at the same block or go on across a face, so an object of any size is whole and is there
+once. Its moments are the sums of its pieces', and its measures are those seen from the tile with
+its largest piece.
 """
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -61,12 +63,14 @@ def decide(
     """Do `Finder.decide` and `Finder.margins` on what `shelve_relief` left; count the objects."""
     patches = Patches.of(finder.lattice, mosaic)
     steps = _Steps(finder, patches, Seams("pieces", patches.tiling, patches.shelf, patches.shelf))
-    parts = patches.each(partial(steps.assess, noise, memory.cells), "assess", team)
+    assess = partial(steps.assess, noise, memory.cells)
+    parts, lasts = zip(*patches.each(assess, "assess", team), strict=True)
     for name in ("relief", "jumps"):
         patches.array(name).drop()
-    pieces = steps.seams.joined(team).pieces
+    # Blocks climb across corners too, so the pieces of an object need not share a face.
+    pieces = steps.seams.joined(team, marks=np.concatenate(lasts)).pieces
     evidence = _joined(parts, [piece.numbers for piece in pieces])
-    del parts
+    del parts, lasts
     choice = finder.choose(evidence, noise, memory)
     if len(choice.kept) == 1:
         return 0
@@ -107,8 +111,13 @@ class _Steps(NamedTuple):
     patches: Patches
     seams: Seams
 
-    def assess(self, noise: Noise, before: ShelvedCells | None, tile: int, _: Team) -> Evidence:
-        """Store a tile's pieces; return their own moments, with the measures of their objects."""
+    def assess(
+        self, noise: Noise, before: ShelvedCells | None, tile: int, _: Team
+    ) -> tuple[Evidence, np.ndarray]:
+        """Store a tile's pieces; return their own moments, with the measures of their objects.
+
+        Also return, from piece 1, the position in the frame of each object's last block.
+        """
         patch, cells, inside, earlier = self._formed(tile, before)
         labels, own = cells.labels, patch.inner(cells.labels)
         is_wanted = np.zeros(len(cells.moments), bool)
@@ -121,14 +130,19 @@ class _Steps(NamedTuple):
         matters = evidence.possible(patch.lattice) | (moments[:, 0] < evidence.moments[:, 0])
         runs, present = Runs.of(own * matters.take(own))
         self.seams.put(tile, runs, [_links(labels, patch, axis) for axis in range(3)])
-        return evidence.where(present)._replace(moments=moved(moments[present], patch.own.low))
+        lasts = np.zeros(len(moments), np.int64)
+        np.maximum.at(lasts, labels.take(samples.places), samples.places)
+        return (
+            evidence.where(present)._replace(moments=moved(moments[present], patch.own.low)),
+            patch.box.positions(lasts[present[1:]], self.patches.lattice.shape),
+        )
 
     def _formed(
         self, tile: int, before: ShelvedCells | None, widening: int = 1
     ) -> tuple[Patch, Cells, np.ndarray, Cells | None]:
         """Form objects in a tile with a halo. Also return its foreground, and the last frame's."""
         patches, is_volume = self.patches, self.patches.lattice.shape[0] > 1
-        patch, wider = (patches.around(tile, k * widening * _HALO[is_volume]) for k in (1, 2))
+        patch, wider = (_around(patches, tile, k * widening * _HALO[is_volume]) for k in (1, 2))
         inside, earlier = patches.array("inside").read(patch.box), before and before.read(patch.box)
         basins = find_basins(patches.array("relief").read(patch.box), inside)
         cells, near = (
@@ -154,6 +168,13 @@ class _Steps(NamedTuple):
         )
         array("margins").put(tile, margins)
         array("cells").put(tile, piece.numbers.take(labels))
+
+
+def _around(patches: Patches, tile: int, reach: float) -> Patch:
+    """Begin at even places, so that a centroid between two blocks rounds as in the whole frame."""
+    own, (low, high), _ = patches.around(tile, reach)
+    box = Box(triple(np.array(low) // 2 * 2), high)
+    return Patch(own, box, patches.lattice.within(box))
 
 
 def _painted(runs: Runs, box: Box) -> np.ndarray:
@@ -182,7 +203,7 @@ def _links(labels: np.ndarray, patch: Patch, axis: int) -> np.ndarray | None:
     return np.asarray(here == there)
 
 
-def _joined(parts: list[Evidence], numbers: list[np.ndarray]) -> Evidence:
+def _joined(parts: Sequence[Evidence], numbers: list[np.ndarray]) -> Evidence:
     """Combine each tile's pieces, given the object that each belongs to."""
     count = max(int(own.max()) for own in numbers) + 1
     measures = Measures(*(np.ones(count, column.dtype) for column in parts[0].measures))

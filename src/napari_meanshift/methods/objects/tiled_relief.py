@@ -1,6 +1,7 @@
 """Flattens, filters and thresholds a large frame, in passes between its global figures."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ import numpy as np
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.objects.background import (
-    FLOOR_REACH,
     LEVEL_REACH,
     Background,
     background_lattice,
@@ -33,13 +33,13 @@ from napari_meanshift.methods.objects.patches import (
     signal_in,
 )
 from napari_meanshift.methods.objects.selection import jumps_of
-from napari_meanshift.methods.objects.signal import filled
+from napari_meanshift.methods.objects.signal import Signal, filled
 from napari_meanshift.methods.objects.splitting import RELIEF_REACH, relief_of
 from napari_meanshift.model.mosaic import Mosaic
-from napari_meanshift.model.shelf import by_tile
+from napari_meanshift.model.shelf import TiledArray, by_tile
 from napari_meanshift.model.tiling import Box, Triple
 
-_FILL_REACH = 1.2  # diameters; masked blocks farther from valid ones bear on no plateau
+_FILL_REACH = 1.5  # diameters; masked blocks farther from valid ones bear on no plateau
 _LARGEST_BLOCK = 1 << 24  # pixels, which are read at once
 
 
@@ -58,6 +58,8 @@ def shelve_relief(finder: Finder, mosaic: Mosaic, team: Team) -> Noise:
     blocks = Shrinking(mosaic, lattice, blend, first.offset, finder.sign).shelved("blocks", team)
     means = Shrinking(blocks, coarse).shelved("coarse blocks", team)
     fine, wide = Patches.of(lattice, mosaic), Patches.of(coarse, mosaic)
+    blocks = _filled(blocks, fine, _FILL_REACH, team)
+    means = _filled(means, wide, _FILL_REACH + LEVEL_REACH, team)
     steps = _Steps(finder, blocks, means, fine, wide)
 
     contrast = max(wide.each(steps.floor, "floor", team))
@@ -75,6 +77,24 @@ def shelve_relief(finder: Finder, mosaic: Mosaic, team: Team) -> Noise:
     return noise._replace(deviation=noise.deviation / finder.gain)
 
 
+def _filled(blocks: Mosaic, patches: Patches, reach: float, team: Team) -> Mosaic:
+    """Do `filled` for the blocks within so many diameters of a valid one, along every axis."""
+    if blocks.valid is None:
+        return blocks
+    values = patches.array(f"{blocks.values.name} filled")
+    # The nearest is chosen by counting blocks, whatever their sides.
+    halo = math.ceil(math.hypot(*np.ceil(reach / np.array(patches.lattice.steps))))
+    patches.each(partial(_fill, blocks, values, halo), values.name, team)
+    blocks.values.drop()
+    return replace(blocks, values=values)
+
+
+def _fill(blocks: Mosaic, values: TiledArray, halo: int, tile: int, _: Team) -> None:
+    box = values.tiling.box(tile)
+    wider = box if signal_in(blocks, box).valid is None else box.grown(halo, blocks.shape)
+    values.put(tile, filled(signal_in(blocks, wider)).values[box.inside(wider)][..., np.newaxis])
+
+
 class _Steps(NamedTuple):
     """The work on one tile, of the background's `wide` lattice or of the `fine` one."""
 
@@ -85,9 +105,10 @@ class _Steps(NamedTuple):
     wide: Patches
 
     def floor(self, tile: int, _: Team) -> float:
-        patch, background = self._background(tile, FLOOR_REACH)
+        patch, background = self._background(tile)
         self.wide.array("floor").put(tile, patch.inner(background.floor))
-        return float(patch.inner(background.contrasts).max())
+        counted = True if self.means.valid is None else self.means.valid.read(patch.own)
+        return float((patch.inner(background.contrasts) * counted).max())
 
     def above_floor(self, team: Team, positions: np.ndarray) -> np.ndarray:
         tiles, within = self.fine.tiling.locate(positions)
@@ -106,17 +127,13 @@ class _Steps(NamedTuple):
         )
 
     def level(self, deviation: float, tile: int, _: Team) -> None:
-        patch, background = self._background(tile, LEVEL_REACH)
+        patch, background = self._background(tile)
         self.wide.array("level").put(tile, patch.inner(background.level(deviation)))
 
     def heights(self, deviation: float, tile: int, team: Team) -> None:
         patch = self.fine.around(tile, SPATIAL_BANDWIDTH)
-        signal = signal_in(self.blocks, patch.box)
-        if signal.valid is not None:
-            wider = self.fine.around(tile, SPATIAL_BANDWIDTH + _FILL_REACH).box
-            values = filled(signal_in(self.blocks, wider)).values[patch.box.inside(wider)]
-            signal = signal._replace(values=values)
-        unfiltered = (signal.values - self._enlarged("level", patch.box)) / deviation
+        values = self.blocks.values.read(patch.box)[..., 0]
+        unfiltered = (values - self._enlarged("level", patch.box)) / deviation
         self.fine.array("jumps").put(tile, patch.inner(jumps_of(unfiltered)))
         self.fine.array("heights").put(tile, patch.inner(self.finder.filtered(unfiltered, team)))
 
@@ -150,9 +167,11 @@ class _Steps(NamedTuple):
         for name, blocks in zip(("relief", "inside", "cores"), relief, strict=True):
             fine.array(name).put(tile, patch.inner(blocks))
 
-    def _background(self, tile: int, reach: float) -> tuple[Patch, Background]:
-        patch = self.wide.around(tile, reach)
-        return patch, Background.of(signal_in(self.means, patch.box), patch.lattice)
+    def _background(self, tile: int) -> tuple[Patch, Background]:
+        # Even the floor needs more than its own reach, for the slope that a thin tile continues.
+        patch = self.wide.around(tile, LEVEL_REACH)
+        means = Signal(self.means.values.read(patch.box)[..., 0], None, 0.0)
+        return patch, Background.of(means, patch.lattice)
 
     def _for_plateaus(self, tile: int) -> tuple[Patch, np.ndarray, Lattice]:
         coarse = plateau_lattice(self.fine.lattice)
