@@ -48,11 +48,14 @@ def enlarge(
     """Interpolate block means linearly back to `shape`."""
     depth, height, width = coarse.shape
     wide, fine = np.empty((depth, height, shape[2]), f32), np.empty(shape, f32)
+    sides, shares = np.empty((2, shape[2]), u32), np.empty(shape[2], f32)
     for x in range(shape[2]):
-        left, right, share = _between(x, factors[2], width)
-        for z in range(depth):
-            for y in range(height):
-                wide[z, y, x] = coarse[z, y, left] * (1 - share) + coarse[z, y, right] * share
+        sides[0, x], sides[1, x], shares[x] = _between(x, factors[2], width)
+    for z in range(depth):
+        for y in range(height):
+            source, target = coarse[z, y], wide[z, y]
+            for x in range(len(target)):
+                target[x] = source[sides[0, x]] * (1 - shares[x]) + source[sides[1, x]] * shares[x]
     for z in range(shape[0]):
         front, back, far = _between(z, factors[0], depth)
         for y in range(shape[1]):
@@ -109,7 +112,15 @@ def enlarge_labels(
 
             start, current = (z * shape[1] + y) * shape[2], 0
             for cell in range(width):
-                if current == 0 and (owners[cell] | owners[cell + 1]) == 0:
+                # Only a cell on an outline can end the run.
+                if current == 0:
+                    if max(blended[cell], blended[cell + 1]) <= 0:
+                        continue
+                elif (
+                    min(blended[cell], blended[cell + 1]) > 0
+                    and owners[cell] == owners[cell + 1] == current
+                    and len(valid) == 0
+                ):
                     continue
                 for x in range(firsts[cell], firsts[cell + 1]):
                     share, label = shares[x], 0

@@ -40,8 +40,12 @@ def assign(candidates: Links, unlinked_cost: float) -> Links:
 
 
 def _solve(candidates: Links, unlinked_cost: float) -> np.ndarray:
-    if not len(candidates.costs):
-        return np.zeros(0, bool)
+    # Often no two want the same partner, and the solver takes long to start.
+    order = np.lexsort((candidates.costs, candidates.old))
+    favorites = order[np.diff(candidates.old[order], prepend=-1) > 0]
+    favorites = favorites[candidates.costs[favorites] < unlinked_cost]
+    if np.bincount(candidates.new[favorites]).max(initial=0) <= 1:
+        return np.bincount(favorites, minlength=len(order)) > 0
     old, new = (np.unique(ends, return_inverse=True)[1] for ends in candidates[:2])
     every = np.arange(old.max() + 1)  # each may go without, in a column of its own
     rows = np.concatenate((old, every)).astype(np.int32)

@@ -43,7 +43,7 @@ def measure_noise(
     firsts = blocks.positions_of(np.arange(0, count, count // _SAMPLE | 1))
     offsets = np.array([0, 1, lag, -1, 2, -width, 1 - width, width, 1 + width])
     positions = firsts[firsts % width < width - lag] + offsets[:, np.newaxis]
-    positions[3:] %= size
+    np.remainder(positions, size, out=positions, where=(positions < 0) | (positions >= size))
     if lag < 1 or not positions.size:
         return Noise(least)
     heights = heights_at(positions.ravel()).reshape(positions.shape)
@@ -52,9 +52,9 @@ def measure_noise(
         heights = (heights * valid)[:, valid[1] & valid[2]]
     if not heights.size:
         return Noise(least)
-    here, beside, beyond, *around = heights
+    (here, beside, beyond), around = heights[:3], heights[3:].sum(axis=0)
     # Chosen by their surroundings, neighbours show skewed and sparse noise at its full size.
-    near = max(_deviation(here - beside, np.sum(around, axis=0), _DARKEST), least)
+    near = max(_deviation(here - beside, around, _DARKEST), least)
     # The sum of two Gaussian values says nothing about their difference, however correlated.
     far = _deviation(here - beyond, here + beyond, _DARKEST / 2)
     return Noise(max(near, far), 1 + math.pi * max((far / near / _CHANCE) ** 2 - 1, 0))

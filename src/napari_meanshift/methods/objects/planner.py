@@ -95,23 +95,29 @@ class Planner:
     def _best_of(self, views: list[View], team: Team, guesses: list[tuple[float, int]]) -> _Trial:
         best = _Trial(0, 0, 0)
         for diameter, sign in guesses:
-            trial = self._settle(views, team, diameter, sign)
-            if trial.objects < _SEVERAL:  # the round shape may be a colony with no single cell
-                cells = self._settle(views, team, diameter / _COLONY, sign)
+            trial = self._settle(views, team, diameter, sign, best)
+            # The round shape may be a colony with no single cell.
+            if trial.objects < _SEVERAL and diameter / _COLONY >= SMALLEST_DIAMETER:
+                cells = self._settle(views, team, diameter / _COLONY, sign, best)
                 if cells.objects >= _SEVERAL and cells.merit > _BETTER * trial.merit:
                     trial = cells
             best = _preferred(best, trial)
-        if best.misfit > _LUMPY:
-            best = _preferred(best, self._settle(views, team, best.diameter / 2, best.sign))
+        if best.misfit > _LUMPY and best.diameter / 2 >= SMALLEST_DIAMETER:
+            best = _preferred(best, self._settle(views, team, best.diameter / 2, best.sign, best))
         return best
 
-    def _settle(self, views: list[View], team: Team, guess: float, sign: int) -> _Trial:
-        """Try the diameter that each trial measures. If that runs away, the guess stands."""
+    def _settle(
+        self, views: list[View], team: Team, guess: float, sign: int, best: _Trial
+    ) -> _Trial:
+        """Try the diameter that each trial measures. If that runs away, the guess stands.
+
+        A guess that falls short of the `best` so far has no hope of overruling it, and is dropped.
+        """
         diameter = guess = max(round(guess, 1), SMALLEST_DIAMETER)
         trials = []
         for _ in range(_ROUNDS):
             trials.append(self._try(views, team, diameter, sign))
-            if _alike(trials[-1].diameter, diameter, _SETTLED):
+            if _alike(trials[-1].diameter, diameter, _SETTLED) or trials[-1].merit < best.merit:
                 return trials[-1]
             diameter = trials[-1].diameter
         return trials[-1] if diameter < guess else trials[0]._replace(diameter=guess)
