@@ -47,11 +47,13 @@ def test_blocks_are_averaged_and_interpolated(shape, rng):
 
 
 @shapes
-def test_enlarged_labels_lie_where_the_margin_is_positive(shape, rng):
+@pytest.mark.parametrize("is_masked", [True, False])
+def test_enlarged_labels_lie_where_the_margin_is_positive(shape, is_masked, rng):
     margins = reference.block_means(rng.normal(size=shape), FACTORS).astype(np.float32)
     labels = rng.integers(1, 5, margins.shape, np.int32)
-    valid = rng.random(shape) < 0.8
-    ends, regions = enlarge_labels(labels, margins, FACTORS, shape, valid.ravel(), (0, 0, 0))
+    valid = rng.random(shape) < (0.8 if is_masked else 1)
+    counted = valid.ravel() if is_masked else np.empty(0, bool)
+    ends, regions = enlarge_labels(labels, margins, FACTORS, shape, counted, (0, 0, 0))
     found = np.repeat(regions, np.diff(ends.astype(int), prepend=0)).reshape(shape)
     own_block = labels[tuple(i // f for i, f in zip(np.indices(shape), FACTORS, strict=True))]
     inside = valid & (reference.enlarge(margins, FACTORS, shape) > 0)

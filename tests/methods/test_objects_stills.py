@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 
 import napari_meanshift as ms
+from napari_meanshift.methods.objects.finder import Finder
 from scenes import SCENES, Field, count, draw, expose, matches
 
 
@@ -44,6 +45,21 @@ def test_the_estimates_are_right_and_repeat_the_run(sign, noise):
     assert result.settings.diameter == pytest.approx(24, rel=0.1)
     assert result.settings.noise == pytest.approx(noise, abs=0.15)
     np.testing.assert_array_equal(ms.segment(image, result.settings).labels, result.labels)
+
+
+@pytest.mark.parametrize("side", [1000, 1600])
+def test_the_diameter_of_many_small_cells_is_tried_on_a_part(side, monkeypatch):
+    look, pixels = Finder.look, []
+
+    def counting(finder, signal, team):
+        pixels.append(signal.values.size)
+        return look(finder, signal, team)
+
+    monkeypatch.setattr(Finder, "look", counting)
+    result = find(expose(20.0 * np.tile(draw((25, 25), [(12, 12)], 6), (side // 25,) * 2)))
+    assert result.settings.diameter == pytest.approx(12, rel=0.15)
+    assert count(result.labels) == (side // 25) ** 2
+    assert max(pixels[:-1]) <= 512**2
 
 
 @pytest.mark.parametrize("depth", [1, 40])

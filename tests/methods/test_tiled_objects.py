@@ -135,13 +135,16 @@ def test_an_object_longer_than_the_widest_halo_is_not_cut_at_faces(tiles_of, mon
 @pytest.mark.parametrize("settings", [{}, {"diameter": 500}, {"diameter": 9, "polarity": "dark"}])
 def test_frames_without_objects_are_empty(data, settings, tiles_of, monkeypatch):
     tiles_of(1 << 10)
-    monkeypatch.setattr(views, "_LEAST_WINDOW", 1 << 10)
+    monkeypatch.setattr(views, "_WINDOW", 1 << 10)
     assert not ms.segment(data, ms.Objects(**settings)).labels.any()
 
 
+@pytest.mark.parametrize("pixels", [1 << 23, 1 << 14])
 @pytest.mark.parametrize("rest", ["noise", "masked", "dirt"])
 @pytest.mark.parametrize(("radius", "sign"), [(4, 1), (9, -1), (45, 1)])
-def test_windows_find_a_few_cells_on_a_wide_slide(radius, sign, rest, tiles_of, monkeypatch):
+def test_windows_find_a_few_cells_on_a_wide_slide(
+    radius, sign, rest, pixels, tiles_of, monkeypatch
+):
     centers = radius * (2 + 3 * np.indices((2, 3)).reshape(2, -1).T)
     truth = np.zeros((700, 900), np.int32)
     place = np.s_[330 : 330 + 7 * radius, 410 : 410 + 10 * radius]
@@ -151,8 +154,8 @@ def test_windows_find_a_few_cells_on_a_wide_slide(radius, sign, rest, tiles_of, 
         mask = ndimage.maximum_filter(truth, 6 * radius) > 0
     elif rest == "dirt":
         light[100:102, 50:150] = 300
-    tiles_of(1 << 14)
-    monkeypatch.setattr(views, "_LEAST_WINDOW", 1 << 14)
+    tiles_of(pixels)
+    monkeypatch.setattr(views, "_WINDOW", 1 << 14)
     result = ms.segment(expose(light, blur=radius / 14), ms.Objects(), mask=mask)
     assert result.settings.diameter == pytest.approx(2 * radius, rel=0.15)
     assert matches(result.labels, truth).min() > 0.7
@@ -163,7 +166,7 @@ def test_a_run_into_a_store_resumes_after_every_step(tiles_of, monkeypatch, tmp_
     stack = np.stack([np.pad(expose(20 * (draw((60, 80), own, 11) > 0)), 3) for own in pairs])
     settings, store = ms.Objects(diameter=22), tmp_path / "cells.ome.zarr"
     tiles_of(1 << 12)
-    monkeypatch.setattr(views, "_LEAST_WINDOW", 1 << 12)
+    monkeypatch.setattr(views, "_WINDOW", 1 << 12)
     expected, spread, done = ms.segment(stack, settings, axes="TYX").labels, Team.spread, []
 
     def stopping(team, work, tiles, shelf=None, name=""):

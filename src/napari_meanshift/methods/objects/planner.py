@@ -10,19 +10,19 @@ from napari_meanshift.kernels.moments import ellipsoids, misfits, region_moments
 from napari_meanshift.methods.objects.finder import Finder, Memory, Search
 from napari_meanshift.methods.objects.signal import scale_of
 from napari_meanshift.methods.objects.survey import SMALLEST_DIAMETER, survey
-from napari_meanshift.methods.objects.views import View, views_of
+from napari_meanshift.methods.objects.views import SAMPLE_PIXELS, View, views_of
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.settings import Objects
 
 _SIGNS = {"auto": (1, -1), "bright": (1,), "dark": (-1,)}
-_SEVERAL = 3
+_SEVERAL, _PLENTY = 3, 100  # objects
 _PATIENCE = 10  # with fewer objects, so many frames are looked at, and then one in so many
 _BETTER = 1.3  # the factor in merit and in diameter that overturns an estimate
 _OVERRULE = 4.0  # the factor in merit by which a less likely guess wins
 _CERTAIN = 11.0  # the significance that one object at least must have
-_ROUNDS = 3
+_ROUNDS, _FALLING_ROUNDS = 3, 6  # from a colony to its cells may be a long way down
 _SETTLED = 1.15  # a round that changes the diameter by less than this factor is the last
 _BULK = 0.65  # the power of its size that an object counts with
 _ROUND = 0.06  # the misfit, and
@@ -114,8 +114,8 @@ class Planner:
         A guess that falls short of the `best` so far has no hope of overruling it, and is dropped.
         """
         diameter = guess = max(round(guess, 1), SMALLEST_DIAMETER)
-        trials = []
-        for _ in range(_ROUNDS):
+        trials: list[_Trial] = []
+        while len(trials) < (_FALLING_ROUNDS if diameter < guess else _ROUNDS):
             trials.append(self._try(views, team, diameter, sign))
             if _alike(trials[-1].diameter, diameter, _SETTLED) or trials[-1].merit < best.merit:
                 return trials[-1]
@@ -124,7 +124,18 @@ class Planner:
 
     def _try(self, views: list[View], team: Team, diameter: float, sign: int) -> _Trial:
         view = next(view for view in views if diameter < view.diameters[1])
-        finder = Finder.of(view.narrowed(self._search), diameter / view.scale, sign)
+        # Small objects take the most work, but a part of the frame often holds plenty of them.
+        if math.prod(self._finder_in(view, diameter, sign).lattice.shape) > 2 * SAMPLE_PIXELS:
+            trial = self._judge(view.sample, team, diameter, sign)
+            if trial.objects >= _PLENTY:
+                return trial
+        return self._judge(view, team, diameter, sign)
+
+    def _finder_in(self, view: View, diameter: float, sign: int) -> Finder:
+        return Finder.of(view.narrowed(self._search), diameter / view.scale, sign)
+
+    def _judge(self, view: View, team: Team, diameter: float, sign: int) -> _Trial:
+        finder = self._finder_in(view, diameter, sign)
         candidates = finder.look(view.signals[sign], team)
         found, lattice = finder.decide(candidates, Memory()), finder.lattice
         outlined = found.labels * (finder.margins(found, candidates) > 0)

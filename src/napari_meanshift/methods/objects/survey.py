@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ def survey(views: list[View], largest: float, team: Team) -> list[tuple[float, i
     """List likely diameters up to `largest`, in pixels, with the signs that make objects bright."""
     signs = list(views[0].signals)
     ranges = (np.minimum(view.diameters, largest).tolist() for view in views)
-    views = [view._replace(diameters=own) for view, own in zip(views, ranges, strict=True)]
+    views = [replace(view, diameters=own) for view, own in zip(views, ranges, strict=True)]
     votes = np.array([sum(_view_votes(view, sign, team) for view in views) for sign in signs])
     votes = ndimage.gaussian_filter1d(votes, _SPREAD * _BINS_PER_OCTAVE, mode="constant")
     is_peak = votes == ndimage.maximum_filter1d(votes, _BINS_PER_OCTAVE + 1)

@@ -6,6 +6,8 @@ the window in which it shows most detail.
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,15 +22,19 @@ from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.tiling import Box, Tiling, Triple, triple
 
-_LEAST_WINDOW = 1 << 20  # pixels
+SAMPLE_PIXELS = 1 << 18
+
+_WINDOW = 1 << 20  # pixels, and twice as many in a volume; a frame of two windows is taken whole
 _OBJECTS_ACROSS = 4  # a window, at least
+_WIDEST = 64  # pixels; the next size shows wider objects well enough, and more of them
 _ATTEMPTS = 3
 _SURROUNDINGS = 9  # pixels across; detail is the difference from their mean
 _CELL = 64  # pixels, over which detail is averaged
 _QUIET, _BUSY = 0.1, 2.0  # detail counts from this multiple of that quantile, which is noise
 
 
-class View(NamedTuple):
+@dataclass(frozen=True)
+class View:
     """A window on a frame.
 
     Attributes
@@ -55,6 +61,17 @@ class View(NamedTuple):
         """The frame's pixels along X in one of its own."""
         return self.factors[2]
 
+    @cached_property
+    def sample(self) -> "View":
+        """Its busiest part, of about SAMPLE_PIXELS."""
+        signal = next(iter(self.signals.values()))
+        shape = triple(signal.values.shape)
+        detail, cell = _detail(averaged(signal, Lattice.over(shape, (1, 1, 1), 1), signal.offset))
+        window = np.array(Tiling.fitting(shape, self.voxel_shape, SAMPLE_PIXELS).sides)
+        box, cells = _busiest(detail, cell, window, shape)
+        signals = {sign: _Whole(own).read(box) for sign, own in self.signals.items()}
+        return replace(self, signals=signals, share=self.share * detail[cells].sum() / detail.sum())
+
     def narrowed(self, search: Search) -> Search:
         """Turn the search of the frame into that of the window."""
         shape = triple(next(iter(self.signals.values())).values.shape)
@@ -62,61 +79,91 @@ class View(NamedTuple):
         return search._replace(shape=shape, voxel_shape=self.voxel_shape, noise=noise)
 
 
+class _Whole(NamedTuple):
+    """A signal in memory."""
+
+    signal: Signal
+
+    def read(self, box: Box) -> Signal:
+        values, valid, quantum = self.signal
+        valid = None if valid is None else np.ascontiguousarray(valid[box.slices])
+        return Signal(np.ascontiguousarray(values[box.slices]), valid, quantum)
+
+    def shrunk(self, lattice: Lattice, _name: str, _team: Team) -> "_Whole":
+        return _Whole(averaged(self.signal, lattice, self.signal.offset))
+
+
+class _Tiled(NamedTuple):
+    """A signal in tiles."""
+
+    mosaic: Mosaic
+    blend: Blend
+
+    def read(self, box: Box) -> Signal:
+        return self.blend.signal(self.mosaic.read(box))
+
+    def shrunk(self, lattice: Lattice, name: str, team: Team) -> "_Tiled":
+        offset = first_pixel(self.mosaic, self.blend).offset
+        shrinking = Shrinking(self.mosaic, lattice, self.blend, offset)
+        return _Tiled(shrinking.shelved(name, team), Blend())
+
+
 class _Size(NamedTuple):
-    """A frame in blocks of some `factors`: for each sign, the channels and their blend."""
+    """A frame in blocks of some `factors`. Signs with the same blend share its source."""
 
-    sources: dict[int, tuple[Mosaic, Blend]]
-    factors: Triple
+    blends: dict[int, Blend]
+    sources: dict[Blend, _Whole | _Tiled]
+    quanta: dict[Blend, float]
     shape: Triple
+    factors: Triple = (1, 1, 1)
 
-    def read(self, box: Box, quanta: dict[int, float]) -> dict[int, Signal]:
-        gain = 1 / math.sqrt(math.prod(self.factors))
-        return {
-            sign: blend.signal(mosaic.read(box))._replace(quantum=quanta[sign] * gain)
-            for sign, (mosaic, blend) in self.sources.items()
+    @classmethod
+    def of(cls, frame: Frame | Mosaic, blends: dict[int, Blend]) -> "_Size":
+        sources = {
+            blend: _Whole(blend.signal(frame)) if isinstance(frame, Frame) else _Tiled(frame, blend)
+            for blend in dict.fromkeys(blends.values())
         }
+        quanta = {blend: own.read(Box.of((1, 1, 1))).quantum for blend, own in sources.items()}
+        return cls(blends, sources, quanta, frame.shape)
 
-    def shrunk(self, lattice: Lattice, offsets: dict[int, float], team: Team) -> "_Size":
+    def read(self, box: Box) -> dict[int, Signal]:
+        gain = 1 / math.sqrt(math.prod(self.factors))
+        signals = {
+            blend: source.read(box)._replace(quantum=self.quanta[blend] * gain)
+            for blend, source in self.sources.items()
+        }
+        return {sign: signals[blend] for sign, blend in self.blends.items()}
+
+    def shrunk(self, lattice: Lattice, team: Team) -> "_Size":
         factors = triple(np.multiply(self.factors, lattice.factors))
-        made: dict[tuple[Mosaic, Blend], Mosaic] = {}
-        for sign, (mosaic, blend) in self.sources.items():
-            if (mosaic, blend) not in made:  # only stains differ between the signs
-                offset = offsets[sign] if self.factors == (1, 1, 1) else 0.0
-                name = f"view {len(made)} by {math.prod(factors)}"
-                made[mosaic, blend] = Shrinking(mosaic, lattice, blend, offset).shelved(name, team)
-        sources = {sign: (made[source], Blend()) for sign, source in self.sources.items()}
-        return _Size(sources, factors, lattice.shape)
+        sources = {
+            blend: source.shrunk(lattice, f"view {number} by {math.prod(factors)}", team)
+            for number, (blend, source) in enumerate(self.sources.items())
+        }
+        return self._replace(sources=sources, shape=lattice.shape, factors=factors)
 
 
 def views_of(
     frame: Frame | Mosaic, search: Search, signs: tuple[int, ...], team: Team
 ) -> Iterator[list[View]]:
     """Yield views for all diameters, and then others for as long as the frame has more to show."""
-    blends = {sign: search.blend(frame, sign) for sign in signs}
-    if isinstance(frame, Mosaic):
-        pixels = max(math.prod(frame.tiling.sides), _LEAST_WINDOW)
-        if math.prod(frame.shape) > pixels:
-            yield from _windows(frame, blends, np.array(search.voxel_shape), pixels, team)
-            return
-        frame = frame.read(Box.of(frame.shape))
-    yield [View({sign: blend.signal(frame) for sign, blend in blends.items()}, search.voxel_shape)]
+    full = _Size.of(frame, {sign: search.blend(frame, sign) for sign in signs})
+    pixels = _WINDOW * min(frame.shape[0], 2)
+    if math.prod(frame.shape) > 2 * pixels:
+        yield from _windows(full, np.array(search.voxel_shape), pixels, team)
+    else:
+        yield [View(full.read(Box.of(frame.shape)), search.voxel_shape)]
 
 
-def _windows(
-    mosaic: Mosaic, blends: dict[int, Blend], voxel: np.ndarray, pixels: int, team: Team
-) -> Iterator[list[View]]:
-    firsts = {sign: first_pixel(mosaic, blend) for sign, blend in blends.items()}
-    offsets = {sign: first.offset for sign, first in firsts.items()}
-    quanta = {sign: first.quantum for sign, first in firsts.items()}
-    sources = {sign: (mosaic, blend) for sign, blend in blends.items()}
-    sizes, side = [_Size(sources, (1, 1, 1), mosaic.shape)], 1
+def _windows(full: _Size, voxel: np.ndarray, pixels: int, team: Team) -> Iterator[list[View]]:
+    sizes, side = [full], 1
     while math.prod((last := sizes[-1]).shape) > pixels:
         side *= 2
         lattice = Lattice.over(last.shape, tuple(voxel * last.factors / side), 1)
         if lattice.shape != last.shape:
-            sizes.append(last.shrunk(lattice, offsets, team))
+            sizes.append(last.shrunk(lattice, team))
 
-    overview = last.read(Box.of(last.shape), quanta)
+    overview = last.read(Box.of(last.shape))
     detail, cell = _detail(next(iter(overview.values())))
     unseen = [detail.copy() for _ in sizes]
     for _ in range(_ATTEMPTS):
@@ -132,9 +179,10 @@ def _windows(
             left[cells] = 0
             share = float((detail - left).sum() / detail.sum())
             extent = np.min(window * sides, where=window < size.shape, initial=np.inf)
-            signals = overview if size is last else size.read(box, quanta)
+            signals = overview if size is last else size.read(box)
             z, y, x = (sides / sides[2]).tolist()
-            most = float(extent / _OBJECTS_ACROSS)
+            widest = math.inf if size is last else _WIDEST * size.factors[2]
+            most = min(float(extent / _OBJECTS_ACROSS), widest)
             if all(own.valid is None or own.valid.any() for own in signals.values()):
                 views.append(View(signals, (z, y, x), size.factors, (least, most), share))
                 least = most
