@@ -10,11 +10,16 @@ f32, u32 = np.float32, np.uint32
 
 @kernel
 def contacts(
-    labels: np.ndarray, shape: tuple[int, int, int], axis: int, wanted: np.ndarray, out: np.ndarray
+    labels: np.ndarray,
+    shape: tuple[int, int, int],
+    axis: int,
+    wanted: np.ndarray,
+    owned: np.ndarray | None,
+    out: np.ndarray,
 ) -> int:
     """List, and count, the pixels whose region differs from the one before along Z, Y or X.
 
-    Neither region is 0, and at least one of the two is `wanted`.
+    Neither region is 0, at least one of the two is `wanted`, and the pixel is `owned`.
     """
     depth, height, width = shape
     step = (height * width, width, 1)[axis]
@@ -33,7 +38,8 @@ def contacts(
             pixel = out[i]
             one, other = labels[pixel], labels[unsigned(pixel - step)]
             out[count] = pixel
-            count += unsigned((one != 0) & (other != 0) & (wanted[one] | wanted[other]))
+            is_listed = (one != 0) & (other != 0) & (wanted[one] | wanted[other])
+            count += unsigned(is_listed if owned is None else is_listed & owned[pixel])
     return np.int64(count)
 
 

@@ -11,6 +11,7 @@ from napari_meanshift.kernels.adjacency import (
     sum_rows,
 )
 from napari_meanshift.kernels.grouping import region_sums
+from napari_meanshift.kernels.numbering import look_up
 from napari_meanshift.methods.regions.grouping import Grouping
 from napari_meanshift.methods.smoothing.planes import Planes
 
@@ -67,5 +68,5 @@ def renumbered(labels: np.ndarray, rounds: list[np.ndarray]) -> np.ndarray:
     """Follow labels through the new numbers of each round."""
     *earlier, numbers = labels, *rounds
     for older in reversed(earlier):
-        numbers = numbers.take(older)
-    return numbers
+        numbers = look_up(numbers, older.ravel(), 0, np.empty(older.size, np.uint32))
+    return numbers.reshape(labels.shape)

@@ -14,6 +14,7 @@ from napari_meanshift.kernels.grouping import (
     link_similar,
     pixel_edges,
 )
+from napari_meanshift.kernels.numbering import look_up
 from napari_meanshift.methods.smoothing.planes import Planes, bands
 from napari_meanshift.model.partition import Runs
 
@@ -35,7 +36,7 @@ class Grouping(NamedTuple):
     def runs(self) -> Runs:
         """Encode the labels."""
         ends, last_pixels = encode_runs(self.labels, Grid.bare(self.shape))
-        return Runs(ends, self.labels.take(last_pixels))
+        return Runs(ends, look_up(self.labels, last_pixels, 0, np.empty_like(ends)))
 
     def within(self, owned: np.ndarray | None) -> np.ndarray:
         """Return the labels, with 0 where a pixel is not `owned`."""
@@ -48,18 +49,19 @@ class Grouping(NamedTuple):
         _, height, width = self.shape
         scratch = np.empty(len(self.labels), np.uint32)
         pixels = [
-            scratch[: contacts(self.labels, self.shape, axis, wanted, scratch)].copy()
+            scratch[: contacts(self.labels, self.shape, axis, wanted, owned, scratch)].copy()
             if axis or not by_plane
             else scratch[:0]
             for axis in range(3)
         ]
-        if owned is not None:
-            pixels = [after[owned.take(after)] for after in pixels]
-        steps = zip(pixels, (height * width, width, 1), strict=True)
-        before = np.concatenate(
-            [self.labels.take(after - np.uint32(step)) for after, step in steps]
-        )
-        return Contacts(pixels, (before, np.concatenate([self.labels.take(p) for p in pixels])))
+
+        before, after = np.empty((2, sum(map(len, pixels))), np.uint32)
+        start = 0
+        for along, step in zip(pixels, (height * width, width, 1), strict=True):
+            look_up(self.labels, along, step, before[start:])
+            look_up(self.labels, along, 0, after[start:])
+            start += len(along)
+        return Contacts(pixels, (before, after))
 
 
 def components(planes: Planes, threshold: float, team: Team, *, by_plane: bool = False) -> Grouping:

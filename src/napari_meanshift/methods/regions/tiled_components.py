@@ -13,6 +13,7 @@ import numpy as np
 
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.adjacency import closest_neighbors, merged_numbers, sum_rows
+from napari_meanshift.kernels.numbering import first_pixels, ranked
 from napari_meanshift.methods.regions.absorbing import Specks, renumbered
 from napari_meanshift.methods.regions.grouping import Grouping, components
 from napari_meanshift.methods.seams import Seams
@@ -141,9 +142,10 @@ class _Tiles(NamedTuple):
         specks.sums[rim] = own_sums
         row_of = np.full(len(firsts), -1, np.int32)
         row_of[rim] = np.arange(len(rim))
-        at_rim = row_of.take(pairs[:, 0]) >= 0
-        numbers, highest = merged_numbers(pairs.compress(~at_rim, axis=0), len(firsts))
+        (at_rim,) = (row_of[pairs[:, 0]] >= 0).nonzero()
         wishers, partners = pairs[at_rim].T
+        pairs[at_rim, 1] = wishers  # they wait for what the other tiles know
+        numbers, highest = merged_numbers(pairs, len(firsts))
 
         new_rim, rows = np.unique(numbers[np.append(rim, partners)], return_inverse=True)
         specks, new_firsts = (
@@ -151,7 +153,7 @@ class _Tiles(NamedTuple):
             _least(firsts, numbers, highest + 1),
         )
         scratch.put(f"specks {step + 1}", tile, (specks, new_firsts, new_rim))
-        scratch.put(f"absorbed {step}", tile, numbers.take(ranks))
+        scratch.put(f"absorbed {step}", tile, renumbered(ranks, [numbers]))
         wishes = _Wishes(row_of[wishers], rows[len(rim) :], gaps[at_rim], firsts[partners])
         own = _Rim(specks.sums[new_rim], new_firsts[new_rim])
         return _Outcome(own, rows[: len(rim)], wishes, not len(pairs))
@@ -236,13 +238,9 @@ def _layers_before(labels: np.ndarray, box: Box, outer: Box) -> dict[int, np.nda
 
 def _first_pixels(grouping: Grouping, box: Box, tiling: Tiling) -> np.ndarray:
     """Find where in the frame each region of a box begins. Region 0 comes before all."""
-    seen = np.maximum.accumulate(grouping.labels)  # regions are numbered in scan order
-    is_first = np.append(seen[0] > 0, seen[1:] > seen[:-1])
-    firsts, (_, height, width) = np.flatnonzero(is_first), box.shape
-    lines = np.arange(len(seen) // width)
-    starts = lines // height + box.low[0], lines % height + box.low[1], box.low[2]
-    shifts = np.ravel_multi_index(starts, tiling.shape) - lines * width
-    return np.append(-1, firsts + shifts.take(firsts // width))
+    z, y = np.ogrid[box.slices[:2]]
+    starts = np.ravel_multi_index((z, y, box.low[2]), tiling.shape).ravel()
+    return first_pixels(grouping.labels.reshape(len(starts), -1), starts, grouping.highest)
 
 
 def _in_scan_order(
@@ -254,13 +252,13 @@ def _in_scan_order(
     """
     firsts = firsts.copy()
     firsts[rim] = rim_firsts
-    # Asking for indices gives the stable sort, which is quick on what is nearly in order.
-    firsts, _, numbers = np.unique(firsts, return_index=True, return_inverse=True)
-    return firsts, numbers.astype(u32)
+    # The stable sort is quick on what is nearly in order.
+    return ranked(firsts, np.argsort(firsts, kind="stable"))
 
 
 def _least(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    least = np.full(count, np.iinfo(np.int64).max)
+    # `at` is 15 times as slow unless the dtypes are one object, which pickle and Numba undo.
+    least = np.full(count, np.iinfo(values.dtype).max, values.dtype)
     np.minimum.at(least, groups, values)
     return least
 
