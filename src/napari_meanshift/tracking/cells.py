@@ -25,9 +25,20 @@ _MOMENTUM = 0.6
 _STAGE_JUMP = 0.1  # in reaches
 _BATCH = 1 << 16  # cells whose candidates are weighed at a time
 
+# A mother who fades from view has only her place and size to go by, so these are strict.
+_MITOSIS = 4  # how long she may be hidden, in longest gaps
+_ESTABLISHED = 5  # frames that she was seen in
+_BETWEEN = 0.35  # her distance from the daughters' middle, as a share of that between them
+_ALIKE = 2.5  # the greatest ratio of their sizes
+_HELD = 0.3, 1.3  # their joint size, as a share of her greatest
+
 
 class _Tracks(NamedTuple):
-    """One entry for each cell. Places are physical; `missed` counts the frames of a gap."""
+    """One entry for each cell. Places are physical.
+
+    `missed` counts the frames of a gap, `ages` those since it appeared, and `peaks` is the
+    greatest size that it has had.
+    """
 
     ids: np.ndarray
     places: np.ndarray
@@ -35,9 +46,19 @@ class _Tracks(NamedTuple):
     sizes: np.ndarray
     missed: np.ndarray
     mothers: np.ndarray
+    ages: np.ndarray
+    peaks: np.ndarray
+
+    @classmethod
+    def born(cls, places: np.ndarray, sizes: np.ndarray) -> "_Tracks":
+        ids, missed, mothers, ages = np.zeros((4, len(sizes)), np.int32)
+        return cls(ids, places, np.zeros_like(places), sizes, missed, mothers, ages, sizes.copy())
 
     def where(self, chosen: np.ndarray) -> "_Tracks":
         return _Tracks(*(column[chosen] for column in self))
+
+    def followed_by(self, others: "_Tracks") -> "_Tracks":
+        return _Tracks(*map(np.concatenate, zip(self, others, strict=True)))
 
 
 class CellLinker:
@@ -71,8 +92,7 @@ class CellLinker:
     ) -> None:
         self._shape, self._voxel = shape, np.array(voxel_shape)
         self._max_gap, self._max_distance, self._divisions = max_gap, max_distance, divisions
-        nowhere, none = np.empty((0, 3)), np.empty(0, np.int32)
-        self._tracks = _Tracks(none, nowhere, nowhere, np.empty(0), none, none)
+        self._tracks = self._lost = _Tracks.born(np.empty((0, 3)), np.empty(0))
         self._runs: Runs | TiledRuns | None = None
         self._present = np.empty(0, np.int64)  # the last frame's regions, which lead `_tracks`
         self._highest_id = 0
@@ -83,16 +103,13 @@ class CellLinker:
         count = len(partition.classes)
         _, sizes, centroids = shapes = shapes_of(partition, self._shape, team)
         present = np.flatnonzero(sizes[1:]) + 1
-        places, blank = centroids[present] * self._voxel, np.zeros(len(present), np.int32)
-        old = self._tracks
-        new = _Tracks(
-            blank.copy(), places, np.zeros_like(places), sizes[present], blank, blank.copy()
-        )
+        places = centroids[present] * self._voxel
+        old, lost, new = self._tracks, self._lost, _Tracks.born(places, sizes[present])
 
         ended = np.zeros(len(old.ids), bool)
         if len(old.ids) and len(present):
             links, drift = self._match(new, self._shared(partition, present, team))
-            old = old._replace(places=old.places + drift)
+            old, lost = (own._replace(places=own.places + drift) for own in (old, lost))
             ended[links.old] = True
             if self._divisions:
                 mothers, firsts, seconds = self._find_divisions(old, new, links)
@@ -101,14 +118,24 @@ class CellLinker:
             new.ids[after], new.mothers[after] = old.ids[before], old.mothers[before]
             steps = (places[after] - old.places[before]) / (1 + old.missed[before, np.newaxis])
             new.velocities[after] = (steps + old.velocities[before]) / 2
+            new.ages[after] = old.ages[before] + old.missed[before] + 1
+            new.peaks[after] = np.maximum(new.sizes[after], old.peaks[before])
+
+        mothers, daughters = self._hidden_divisions(lost, new)
+        new.ids[daughters], new.mothers[daughters] = 0, lost.ids[mothers, np.newaxis]
+        lost = lost.where(np.delete(np.arange(len(lost.ids)), mothers))
 
         born = np.flatnonzero(new.ids == 0)
         new.ids[born] = self._highest_id + 1 + np.arange(len(born))
         self._highest_id += len(born)
-        daughters = new.where(new.mothers > 0)
-        self.parents = dict(zip(daughters.ids.tolist(), daughters.mothers.tolist(), strict=True))
-        waiting = old._replace(missed=old.missed + 1).where(~ended & (old.missed < self._max_gap))
-        self._tracks = _Tracks(*map(np.concatenate, zip(new, waiting, strict=True)))
+        named = new.where(new.mothers > 0)
+        self.parents = dict(zip(named.ids.tolist(), named.mothers.tolist(), strict=True))
+        unseen = old.where(~ended).followed_by(lost)
+        unseen = unseen._replace(missed=unseen.missed + 1)
+        is_waiting = unseen.missed <= self._max_gap
+        may_divide = (unseen.missed <= _MITOSIS * self._max_gap) & (unseen.ages + 1 >= _ESTABLISHED)
+        self._tracks = new.followed_by(unseen.where(is_waiting))
+        self._lost = unseen.where(~is_waiting & may_divide & self._divisions)
         self._runs, self._present = partition.runs, present
         ids = np.zeros(count, np.int32)
         ids[present] = new.ids
@@ -237,6 +264,33 @@ class CellLinker:
         gains = np.minimum(links.costs[link], _DIVISION_GAIN) * 1.5 - costs
         possible = (gains > 0) & (step <= 1)
         return np.column_stack((mother, first, second))[possible], gains[possible]
+
+    def _hidden_divisions(self, lost: _Tracks, new: _Tracks) -> tuple[np.ndarray, np.ndarray]:
+        """Find `lost` cells with just two unexplained ones around them, which came after they went.
+
+        The second daughter must be new in this frame. Return mothers, and their pairs of daughters.
+        """
+        young = np.flatnonzero((new.mothers == 0) & (new.ages <= lost.missed.max(initial=-1)))
+        if len(young) < 2 or new.ages[young].all():
+            return np.empty(0, np.int64), np.empty((0, 2), np.int64)
+        distances, nearest = KDTree(new.places[young]).query(lost.places, 3)
+        pairs, reach = young[nearest[:, :2]], self._reach(lost.peaks)
+        places, sizes, ages = new.places[pairs], new.sizes[pairs], new.ages[pairs]
+        off_center = np.linalg.norm(places.mean(axis=1) - lost.places, axis=1)
+        held = sizes.sum(axis=1) / lost.peaks
+        mothers = np.flatnonzero(
+            (distances[:, 1] <= reach)
+            & (distances[:, 2] > reach)
+            & (ages.min(axis=1) == 0)
+            & (ages.max(axis=1) < lost.missed)
+            & (off_center < _BETWEEN * np.linalg.norm(places[:, 0] - places[:, 1], axis=1))
+            & (sizes.max(axis=1) < _ALIKE * sizes.min(axis=1))
+            & (_HELD[0] < held)
+            & (held < _HELD[1])
+        )
+        claims = np.bincount(pairs[mothers].ravel())
+        mothers = mothers[(claims[pairs[mothers]] == 1).all(axis=1)]
+        return mothers, pairs[mothers]
 
 
 def _nearest(points: np.ndarray, others: KDTree) -> tuple[np.ndarray, np.ndarray]:
