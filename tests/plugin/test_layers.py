@@ -130,3 +130,11 @@ def test_moving_the_labels_leaves_the_source_alone(model):
     labels, _ = segment_and_add(model, source)
     labels.scale[0] = 5
     assert list(source.scale) == [2, 2]
+
+
+@pytest.mark.parametrize(("height", "contour"), [(1080, 1), (1400, 0)])
+def test_regions_of_a_large_plane_are_tinted_since_outlines_would_stall(height, contour):
+    result = ms.segment(np.zeros((height, 1920), np.uint8), ms.Regions())
+    (labels,) = ms.add_layers(ViewerModel(), result)
+    assert labels.contour == contour
+    assert (labels.opacity < 1) == (not contour)

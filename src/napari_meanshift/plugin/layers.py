@@ -1,5 +1,6 @@
 """Results as napari layers. This needs no Qt, so it works on a ViewerModel too."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -22,6 +23,9 @@ from napari_meanshift.plugin.colors import class_colormap, class_colors
 RESULT_KEY = "meanshift"
 PREVIEW_KEY = "meanshift_preview"
 _FAMILY_KEY = "meanshift_family"
+
+# Pixels in a plane. napari finds outlines on the GUI thread, for all of it at each redraw.
+_MOST_OUTLINED = 2_500_000
 
 
 def add_layers(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
@@ -92,11 +96,13 @@ def _family(layer: Layer) -> str | None:
 
 
 def style(layer: Labels, settings: Settings) -> None:
-    """Tint objects. Regions cover the whole image, so they are only outlined."""
-    if isinstance(settings, FOLLOW_CELLS):
-        layer.opacity, layer.contour = 0.5, 0
-    else:  # faintly, where the classes beneath have colours of their own
-        layer.opacity, layer.contour = 0.25 if isinstance(settings, Palette) else 1.0, 1
+    """Tint objects. Regions cover the whole image, so they are outlined unless it is large."""
+    is_large = not layer.multiscale and math.prod(layer.data.shape[-2:]) > _MOST_OUTLINED
+    layer.contour = int(not (is_large or isinstance(settings, FOLLOW_CELLS)))
+    if isinstance(settings, Palette):  # the classes beneath have colours of their own
+        layer.opacity = 0.25
+    else:
+        layer.opacity = 1.0 if layer.contour else 0.5
 
 
 def labels_layer(viewer: ViewerModel, result: Segmentation, values: Any) -> Labels:
