@@ -363,3 +363,16 @@ def test_a_shelf_yields_data_and_never_code(tmp_path, value):
     shelf.put("state", 0, [value])
     with pytest.raises(pickle.UnpicklingError):
         shelf.get("state", 0)
+
+
+@pytest.mark.parametrize("method", [*METHODS, ms.Smoothing(spatial_bandwidth=2)], ids=repr)
+def test_progress_moves_within_a_large_frame(cells, store, tiles_of, method):
+    tiles_of(1 << 13)
+    reports, run = [], ms.smooth if type(method) is ms.Smoothing else ms.segment
+    run(cells[:2], method, axes="TYX", out=store, workers=1, progress=lambda *r: reports.append(r))
+    done = [done for done, _ in reports]
+    assert done == sorted(done)
+    assert (reports[0], reports[-1]) == ((0, 2), (2, 2))
+    assert 1 in done
+    for frame in range(2):
+        assert any(0.4 < share - frame < 1 for share in done)

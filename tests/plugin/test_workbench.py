@@ -206,7 +206,8 @@ class TestDuringARun:
         monkeypatch.setattr(FrameSource, "read", held)
         monkeypatch.setattr("napari_meanshift.execution.team.resolve_workers", lambda _: 1)
         bench.run()
-        qtbot.waitUntil(lambda: bench.run_bar.progress_bar.value() == 2, timeout=60_000)
+        bar, frames = bench.run_bar.progress_bar, len(viewer.layers["cells"].data)
+        qtbot.waitUntil(lambda: bar.value() == 2 * bar.maximum() // frames > 0, timeout=60_000)
         qtbot.waitUntil(lambda: "cells labels" in viewer.layers)
         yield gate
         gate.set()

@@ -173,10 +173,10 @@ class _Meter:
         self._finished = finished
         self.on_frame(0, 1)
 
-    def on_frame(self, done: int, frames: int) -> None:
+    def on_frame(self, done: float, frames: int) -> None:
         if self._progress:
             self.has_raised = True
-            steps = self._finished * _STEPS_PER_INPUT + done * _STEPS_PER_INPUT // frames
+            steps = self._finished * _STEPS_PER_INPUT + int(done * _STEPS_PER_INPUT / frames)
             self._progress(steps, self._inputs * _STEPS_PER_INPUT)
             self.has_raised = False
 

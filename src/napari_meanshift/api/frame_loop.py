@@ -12,7 +12,7 @@ from napari_meanshift.model.frames import FrameSource, WhiteLevel
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.mosaic import Shelves
 
-Progress = Callable[[int, int], object]
+Progress = Callable[[float, int], object]
 
 
 def finished_frames(

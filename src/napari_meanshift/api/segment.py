@@ -68,7 +68,7 @@ def segment(
         Where the mean-shift filter runs: "cpu", or "cuda" for an NVIDIA card. "auto" is the CPU.
     progress
         Called often as ``progress(frames_done, frames)`` in the calling thread. Raise in it to
-        stop the run.
+        stop the run. With a path as `out`, the count has a fraction within a large frame.
 
     Returns
     -------

@@ -104,7 +104,11 @@ def writing_stage(
             _write(output, frame, None, team)
         else:
             tiles, scratch = frame.mosaic.tiling.tiles, frame.mosaic.shelves.scratch
-            list(team.spread(partial(_write_tile, output, frame), tiles, scratch, "written"))
+            list(
+                team.spread(
+                    partial(_write_tile, output, frame), tiles, scratch, "written", share=0.95
+                )
+            )
             after_tiles(frame.mosaic.time, team)
 
     return Stage(write)

@@ -34,6 +34,8 @@ from napari_meanshift.model.sources import files_of
 from napari_meanshift.model.tiling import is_large
 from napari_meanshift.model.views import Blank
 
+_NEARLY = 0.99  # a whole number of frames means that they are written
+
 
 @dataclass(frozen=True)
 class StoredRun:
@@ -82,7 +84,8 @@ class StoredRun:
 
         def report() -> None:
             if progress:
-                progress(done, total)
+                begun = round(min(1 - team.frame_left, _NEARLY), 4)
+                progress(done + begun if begun else done, total)
 
         client = active_client()
         team = Team(workers, image, total, report, backend=backend, tiled=tiled, client=client)
@@ -101,6 +104,7 @@ class StoredRun:
                 stages.append(writer_for(self.pyramid(draft), draft, team))
                 with closing(_fill(draft, source, stages, team)) as filling:
                     for done in filling:  # noqa: B007
+                        team.frame_left = 1
                         report()
             if draft is not None:
                 self.publish(draft, header, digest_before(draft, total))

@@ -57,7 +57,7 @@ def _run(job: "Job", settings: Settings | Path) -> list[Outcome]:
     names = (Path(source).name for source in job.inputs)
     bar = tqdm(desc=next(names), total=1, bar_format=_BAR, leave=False, disable=None, smoothing=0)
 
-    def progress(done: int, total: int) -> None:
+    def progress(done: float, total: int) -> None:
         bar.total = total
         bar.update(done - bar.n)
 

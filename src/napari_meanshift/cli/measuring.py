@@ -37,13 +37,13 @@ def check_output(
 
 
 @contextmanager
-def reporting() -> Iterator[Callable[[int, int], None]]:
+def reporting() -> Iterator[Callable[[float, int], None]]:
     """Lend a progress callback, and end the command with one line if the input is at fault."""
     from tqdm import tqdm
 
     from napari_meanshift.cli.batch import MISUSED
 
-    def progress(done: int, total: int) -> None:
+    def progress(done: float, total: int) -> None:
         bar.total = total
         bar.update(done - bar.n)
 

@@ -91,7 +91,7 @@ def digest_until(source: FrameSource, stop: int, team: Team) -> int:
     if team.tiled:
         tiling = Tiling.of(source.image)
         parts = ((time, tiling.box(tile)) for time in range(stop) for tile in tiling.tiles)
-        return chained(team.spread(partial(_tile_digest, source), parts))
+        return chained(team.spread(partial(_tile_digest, source), parts, share=0))
     batches = (range(stop)[at : at + _FRAMES_PER_TASK] for at in range(0, stop, _FRAMES_PER_TASK))
     return chained(own for some in team.spread(partial(_digests, source), batches) for own in some)
 
@@ -100,7 +100,8 @@ def tiles_are_unchanged(source: FrameSource, time: int, scratch: Shelf, team: Te
     """Compare the tiles that were shelved of an unfinished frame with the source."""
     tiling = Tiling.of(source.image)
     tiles = [tile for tile in tiling.tiles if scratch.has(TILE_DIGEST, tile)]
-    found = team.spread(partial(_tile_digest, source), ((time, tiling.box(tile)) for tile in tiles))
+    parts = ((time, tiling.box(tile)) for tile in tiles)
+    found = team.spread(partial(_tile_digest, source), parts, share=0)
     return list(found) == [scratch.get(TILE_DIGEST, tile) for tile in tiles]
 
 

@@ -29,6 +29,7 @@ Result = TypeVar("Result")
 _QUICK_PIXELS = 1 << 21  # no single call takes a second on a frame of so many
 _MOST_MOSAICS_AT_ONCE = 32
 _TILES_PER_THREAD = 3  # under way, so that a slow one holds up no other
+_LIGHT_SHARE = 0.04
 
 
 class Team:
@@ -51,6 +52,11 @@ class Team:
     client
         A dask.distributed client, whose workers then do what is `spread`.
 
+    Attributes
+    ----------
+    frame_left
+        About how much of a large frame's work is still to do, from 1 down towards 0.
+
     """
 
     def __init__(
@@ -72,8 +78,9 @@ class Team:
         self.backend, self.tiled = "cpu" if backend == "auto" else backend, tiled
         self.frames_at_once = 1 if tiled else frames_at_once(min(workers, frames or workers), image)
         self.threads = workers if self.frames_at_once < workers else 1
+        self.frame_left, self._tiles = 1.0, len(Tiling.of(image).tiles) if tiled else 0
         if tiled and self.cluster is not None:  # one frame's tiles may be too few for it
-            wanted = _TILES_PER_THREAD * self.cluster.threads // len(Tiling.of(image).tiles)
+            wanted = _TILES_PER_THREAD * self.cluster.threads // self._tiles
             self.frames_at_once = min(max(wanted, 1), frames or 1, _MOST_MOSAICS_AT_ONCE)
         self._stopped = threading.Event()
         self._pool = self.new_pool(self.threads, "meanshift-part")
@@ -158,15 +165,26 @@ class Team:
         tiles: Iterable[Item],
         shelf: Shelf | None = None,
         name: str = "",
+        share: float = _LIGHT_SHARE,
     ) -> Iterator[Result]:
         """Yield ``work(tile, team)`` for each tile, in order, with only a few waiting in memory.
 
         The work may run in another process, and more than once, so it changes nothing but a shelf.
         It gets a team of one. With a `shelf` on disk, each result is noted there under `name`, and
-        a resumed run skips the tiles that have one.
+        a resumed run skips the tiles that have one. The pass is about this `share` of `frame_left`.
         """
         notes = None if shelf is None or shelf.in_memory else (shelf, f"{name} done")
-        task = partial(_do_once, work, notes, self._alone())
+        left = self.frame_left
+        for done, result in enumerate(
+            self._results(partial(_do_once, work, notes, self._alone()), tiles), 1
+        ):
+            if self.tiled and self.frames_at_once == 1:
+                self.frame_left = min(
+                    self.frame_left, left * (1 - share * min(done / self._tiles, 1))
+                )
+            yield result
+
+    def _results(self, task: Callable[[Any], Result], tiles: Iterable[Any]) -> Iterator[Result]:
         if self.cluster is not None:
             yield from self.cluster.map(task, enumerate(tiles), _TILES_PER_THREAD)
             return

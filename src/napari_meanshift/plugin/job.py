@@ -16,9 +16,10 @@ class Job(Generic[Result]):
 
     def __init__(self, work: Callable[..., Result]) -> None:
         self.progress = (0, 0)  # done and total; the total is 0 until it is known
+        self.share_done = 0.0  # which also moves within a large frame
         self.cancelled = False
         self._started = time.perf_counter()
-        self._first_step: tuple[float, int] | None = None
+        self._first_step: tuple[float, float] | None = None
         executor = ThreadPoolExecutor(1, thread_name_prefix="napari-meanshift")
         self.future = executor.submit(work, progress=self._report)
         executor.shutdown(wait=False)
@@ -31,22 +32,23 @@ class Job(Generic[Result]):
     @property
     def seconds_left(self) -> float | None:
         """Extrapolate from the steps after the first, which also pays for getting ready."""
-        done, total = self.progress
+        done = self.share_done
         if self._first_step is None or done <= self._first_step[1]:
             return None
         since, done_then = self._first_step
-        return (self.elapsed - since) / (done - done_then) * (total - done)
+        return (self.elapsed - since) / (done - done_then) * (1 - done)
 
     def cancel(self) -> None:
         """Stop the work at its next progress report."""
         self.cancelled = True
 
-    def _report(self, done: int, total: int) -> None:
+    def _report(self, done: float, total: int) -> None:
         if self.cancelled:
             raise CancelledError
+        self.share_done = done / max(total, 1)
         if done and self._first_step is None:
-            self._first_step = (self.elapsed, done)
-        self.progress = (done, total)
+            self._first_step = (self.elapsed, self.share_done)
+        self.progress = (int(done), total)
 
 
 class Latest:

@@ -84,7 +84,9 @@ class TiledClasses(NamedTuple):
     def regions(self, team: Team) -> tuple[TiledRuns, np.ndarray]:
         """Return the frame's regions, and their pixel values from region 0."""
         seams, tiles = Seams.of(self.mosaic, "regions"), self.mosaic.tiling.tiles
-        found = list(team.spread(partial(self._put, seams), tiles, seams.scratch, "regions"))
+        found = list(
+            team.spread(partial(self._put, seams), tiles, seams.scratch, "regions", share=0.8)
+        )
         runs = seams.joined(team, np.concatenate([own[1:] for own in found]))
         rows = np.zeros(runs.highest + 1, np.uint16)
         for piece, own in zip(runs.pieces, found, strict=True):

@@ -189,7 +189,8 @@ def tiled_components(
     seams = Seams.of(tiled.mosaic, "regions", kept=kept)
     scratch, tiles = seams.scratch, seams.tiling.tiles
     work = _Tiles(tiled.prepared(team), seams, threshold, min_size, by_plane)
-    gathered = _across_faces(list(team.spread(work.start, tiles, scratch, "start")), seams.tiling)
+    started = team.spread(work.start, tiles, scratch, "start", share=0.5)
+    gathered = _across_faces(list(started), seams.tiling)
     if work.filtered.finished is not None:
         work.filtered.finished.drop()
 

@@ -44,7 +44,7 @@ def measure_tiles(
     stride = sample_stride(count)
     tasks = ((piece, _pieces_before(leaves, piece.tile)) for piece in leaves.pieces)
     work = partial(_measure, mosaic, space, grid, stride)
-    tiles = list(team.spread(work, tasks, scratch, "measure"))
+    tiles = list(team.spread(work, tasks, scratch, "measure", share=0.25))
 
     areas, is_seen, is_shared = np.zeros(count), np.zeros(count, bool), np.zeros(count, bool)
     chosen = distinct(np.concatenate([tile.chosen for tile in tiles]))

@@ -34,7 +34,7 @@ def exchanged(mosaic: Mosaic, plan: Plan, settings: Smoothing, team: Team) -> Ti
     sweeper, scratch = _TileSweeper(mosaic, plan, settings), mosaic.shelves.scratch
     for sweep in range(settings.max_iterations):
         work = partial(sweeper.later, sweep) if sweep else sweeper.first
-        moving = sum(team.spread(work, mosaic.tiling.tiles, scratch, f"sweep {sweep}"))
+        moving = sum(team.spread(work, mosaic.tiling.tiles, scratch, f"sweep {sweep}", share=0.15))
         sweeper.features(sweep - 1).drop()
         scratch.drop(f"movers {sweep - 1}")
         if not moving:

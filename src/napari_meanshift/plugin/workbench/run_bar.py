@@ -15,6 +15,7 @@ COMPILING = "Compiling for this kind of image. It takes some seconds, and happen
 # Any change composes the whole window anew, which without a graphics card takes cores from the run.
 # For the same reason a run has no animated bar.
 _REDRAW_SECONDS = 0.5
+_BAR_STEPS = 1000
 
 
 class RunBar(QWidget):
@@ -62,7 +63,8 @@ class RunBar(QWidget):
 
     def _show_progress(self, job: Job[Any]) -> None:
         done, total = job.progress
-        self._show_bar(done, max(total, 1), is_visible=total > 1)
+        share = job.share_done
+        self._show_bar(int(share * _BAR_STEPS), _BAR_STEPS, is_visible=total > 1 or 0 < share < 1)
         if self._controller.producing.run and total > 1:
             doing = f"Frame {done:,} of {total:,}"
         else:
