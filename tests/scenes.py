@@ -22,6 +22,12 @@ def expose(light, noise=1.0, seed=0, blur=1.0):
     return 100 + blurred + np.random.default_rng(seed).normal(0, noise, blurred.shape)
 
 
+def in_phase_contrast(truth, seed=0):
+    """Mottle cells with light and dark, so that on average they equal the background."""
+    grain = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=truth.shape), 1.2)
+    return expose(15 * grain / grain.std() * (truth > 0), blur=0.5, seed=seed + 1)
+
+
 def matches(labels, truth):
     """Give each true object its best IoU with a found one."""
     table = np.zeros((truth.max() + 1, labels.max() + 2))

@@ -4,7 +4,7 @@ from scipy import ndimage
 
 import napari_meanshift as ms
 from napari_meanshift.methods.objects.finder import Finder
-from scenes import SCENES, Field, count, draw, expose, matches
+from scenes import SCENES, Field, count, draw, expose, in_phase_contrast, matches
 
 
 def find(data, axes=None, spacing=None, mask=None, **settings):
@@ -62,6 +62,26 @@ def test_the_diameter_of_many_small_cells_is_tried_on_a_part(side, monkeypatch):
     assert max(pixels[:-1]) <= 512**2
 
 
+@pytest.mark.parametrize("radius", [12, 30])
+@pytest.mark.parametrize("settings", [{}, {"polarity": "textured"}])
+def test_cells_that_are_neither_bright_nor_dark_are_found_by_their_texture(radius, settings):
+    _, truth = Field(radius).plain()
+    image = in_phase_contrast(truth) + np.linspace(0, 50, len(truth))
+    result = find(image, **settings)
+    assert result.settings.polarity == "textured"
+    assert_found(result.labels, truth)
+    np.testing.assert_array_equal(ms.segment(image, result.settings).labels, result.labels)
+    assert_found(find(image, diameter=2 * radius, **settings).labels, truth)
+
+
+def test_masked_pixels_have_no_texture():
+    _, truth = Field(20).plain()
+    image, mask = in_phase_contrast(truth), np.indices(truth.shape)[1] < 251
+    labels = find(image, mask=mask).labels
+    assert_found(labels, truth * mask)
+    np.testing.assert_array_equal(find(np.where(mask, image, np.inf)).labels, labels)
+
+
 @pytest.mark.parametrize("depth", [1, 40])
 def test_the_gap_inside_a_ring_of_cells_is_no_nucleolus(depth):
     z, angles = depth // 2, np.arange(8) * np.pi / 4
@@ -84,16 +104,21 @@ NOISES = {
 }
 
 
+@pytest.mark.parametrize("polarity", ["auto", "textured"])
 @pytest.mark.parametrize("diameter", [None, 20])
 @pytest.mark.parametrize("kind", NOISES)
-def test_pure_noise_has_no_objects(kind, diameter):
-    result = find(NOISES[kind](np.random.default_rng(0), (300, 300)), diameter=diameter)
+def test_pure_noise_has_no_objects(kind, diameter, polarity):
+    image = NOISES[kind](np.random.default_rng(0), (300, 300))
+    result = find(image, diameter=diameter, polarity=polarity)
     assert not result.labels.any()
     assert result.table.empty
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 40), (40, 1), (2, 3), (2, 1, 1), (9, 3, 3)])
-@pytest.mark.parametrize("settings", [{}, {"diameter": 500}, {"diameter": 0.1, "polarity": "dark"}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"diameter": 500}, {"diameter": 0.1, "polarity": "dark"}, {"polarity": "textured"}],
+)
 def test_tiny_images_and_odd_diameters_work(shape, settings):
     data = np.random.default_rng(0).normal(size=shape)
     assert not find(data, "ZYX"[-len(shape) :], **settings).labels.any()

@@ -14,7 +14,7 @@ from napari_meanshift.methods.registry import works_in_tiles
 from napari_meanshift.model.tiling import Box
 from napari_meanshift.samples import simulate_cells
 from pictures import frame_of, mosaic_of
-from scenes import Field, count, draw, expose, matches
+from scenes import Field, count, draw, expose, in_phase_contrast, matches
 
 
 def strip(*names, radius=6):
@@ -42,6 +42,7 @@ def scenes():
         "rotated": (ms.Image(ndimage.rotate(image[:, :190], 20, order=1)), None),
         "stain": (ms.Image(rng.normal(240 * stain, 2).clip(0, 255).astype(np.uint8)), None),
         "channels": (ms.Image(np.stack([image, 900 * image[::-1]]), "CYX"), None),
+        "textured": (ms.Image(in_phase_contrast(Field(19).plain()[1])), None),
         "blocks across faces": (ms.Image(wide), None),
         "volume": (ms.Image(expose(9 * (balls > 0), blur=0.5), "ZYX", spacing={"Z": 2}), None),
         "time-lapse with blank frames": (ms.Image(movie, "TYX"), None),

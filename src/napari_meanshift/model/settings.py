@@ -176,10 +176,11 @@ class Objects(Settings):
         title="Diameter",
         description='Width of a typical object: in pixels along X, or with a unit, as in "12 um".',
     )
-    polarity: Literal["auto", "bright", "dark"] = Field(
+    polarity: Literal["auto", "bright", "dark", "textured"] = Field(
         default="auto",
         title="Polarity",
-        description="Whether objects are brighter than the background, or darker.",
+        description="Whether objects are brighter than the background, darker, or only more "
+        "textured, as in phase contrast.",
     )
     noise: float | None = Field(
         default=None,

@@ -24,7 +24,7 @@ class Knobs(NamedTuple):
 def knobs_for(settings: Settings, values: Mapping[str, Any], image: Image, size: float) -> Knobs:
     """Lay out a search, given what each setting comes to and the `size` of the painted objects."""
     if isinstance(settings, Objects):
-        choices: list[Changes] = [{"polarity": "bright"}, {"polarity": "dark"}]
+        choices: list[Changes] = [{"polarity": p} for p in ("bright", "dark", "textured")]
         # The score is rugged in the diameter, so small steps alone would stay near the first.
         wider = [
             c | {"diameter": _rounded(max(size * f, 1))} for c, f in product(choices, (0.5, 2, 3))

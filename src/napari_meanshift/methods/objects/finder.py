@@ -15,7 +15,14 @@ from napari_meanshift.methods.objects.background import NoiseLimits, contrast_of
 from napari_meanshift.methods.objects.foreground import Bodies, detail_cap, without_holes
 from napari_meanshift.methods.objects.noise import Noise
 from napari_meanshift.methods.objects.selection import Evidence, Samples, jumps_of, measure, select
-from napari_meanshift.methods.objects.signal import Blend, Signal, channel_indices, reduced
+from napari_meanshift.methods.objects.signal import (
+    TEXTURE,
+    Blend,
+    Signal,
+    brightened,
+    channel_indices,
+    filled,
+)
 from napari_meanshift.methods.objects.splitting import (
     Basins,
     Cells,
@@ -38,7 +45,9 @@ Remembered = TypeVar("Remembered")
 
 # Lengths are in diameters.
 _BLOCKS_ACROSS = 16
-SPATIAL_BANDWIDTH = 0.12
+_SPATIAL_BANDWIDTH = 0.12
+_SMOOTH_PART = 0.2  # the radius of what is closed over in a textured cell
+_LIFT = 1.0  # the deviations by which that raises the noise
 _RANGE_BANDWIDTH = 3.0  # in deviations of the noise
 _FILTER = Smoothing(max_iterations=1)
 _PULL, _ROUND = 1.3, 0.08  # towards an object's ellipsoid; it is 1 / e as strong at this misfit
@@ -128,12 +137,19 @@ class Finder(NamedTuple):
     def of(cls, search: Search, diameter: float, sign: int) -> "Finder":
         """Choose the blocks that suit a diameter."""
         steps = tuple(side / diameter for side in search.voxel_shape)
-        return cls(search, Lattice.over(search.shape, steps, _BLOCKS_ACROSS), diameter, sign)
+        # A single pixel has no texture.
+        across = min(_BLOCKS_ACROSS, diameter / 2) if sign == TEXTURE else _BLOCKS_ACROSS
+        return cls(search, Lattice.over(search.shape, steps, across), diameter, sign)
 
     @property
     def gain(self) -> float:
         """The share of white noise that is left when blocks are averaged."""
         return 1 / math.sqrt(math.prod(self.lattice.factors))
+
+    @property
+    def filter_reach(self) -> float:
+        """How far `filtered` looks."""
+        return _SPATIAL_BANDWIDTH + 2 * _SMOOTH_PART * (self.sign == TEXTURE)
 
     def noise_limits(self, quantum: float) -> NoiseLimits:
         """Say what is known of the noise of blocks, given the signal's smallest step."""
@@ -142,9 +158,8 @@ class Finder(NamedTuple):
 
     def look(self, signal: Signal, team: Team) -> Candidates:
         """Flatten and smooth a frame, and divide its foreground among modes."""
-        lattice, blocks = self.lattice, reduced(signal, self.lattice)
-        if self.sign < 0:
-            blocks = blocks._replace(values=-blocks.values)
+        lattice = self.lattice
+        blocks = filled(brightened(signal, lattice, signal.offset, self.sign))
         unfiltered, noise = contrast_of(blocks, lattice, self.noise_limits(signal.quantum))
         heights = self.filtered(unfiltered, team)
         bodies = self.bodies(heights)
@@ -218,10 +233,15 @@ class Finder(NamedTuple):
 
     def filtered(self, heights: np.ndarray, team: Team) -> np.ndarray:
         """Apply the mean-shift filter, which averages noise away but keeps every strong edge."""
-        bandwidths = tuple(max(SPATIAL_BANDWIDTH / step, 1e-3) for step in self.lattice.steps)
+        bandwidths = tuple(max(_SPATIAL_BANDWIDTH / step, 1e-3) for step in self.lattice.steps)
         window = window_of(_FILTER, bandwidths, heights.shape)
         space = ValueSpace(np.zeros(1), np.full(1, _RANGE_BANDWIDTH), is_luv=False)
         values = heights[..., np.newaxis]
         values.flags.writeable = False
         planes = smooth_frame(Frame(0, values, None, None), Plan(window, space, {}), _FILTER, team)
-        return np.ascontiguousarray(planes.pixels[..., 0] * _RANGE_BANDWIDTH)
+        heights = np.ascontiguousarray(planes.pixels[..., 0] * _RANGE_BANDWIDTH)
+        if self.sign != TEXTURE:
+            return heights
+        plane = self.lattice.one_plane()
+        closed = plane.erode(plane.dilate(heights, _SMOOTH_PART), _SMOOTH_PART)
+        return np.asarray(closed - _LIFT)

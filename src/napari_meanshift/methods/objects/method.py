@@ -13,6 +13,7 @@ from napari_meanshift.methods.objects.fragments import trace_fragments
 from napari_meanshift.methods.objects.noise import Noise
 from napari_meanshift.methods.objects.padding import without_padding
 from napari_meanshift.methods.objects.planner import Planner
+from napari_meanshift.methods.objects.signal import TEXTURE
 from napari_meanshift.methods.objects.splitting import Cells
 from napari_meanshift.methods.objects.tiled_relief import shelve_relief
 from napari_meanshift.methods.seams import empty_partition
@@ -117,7 +118,7 @@ def _partition(
 ) -> Partition:
     used = {
         "diameter": settings.diameter or finder.diameter,
-        "polarity": "bright" if finder.sign > 0 else "dark",
+        "polarity": {1: "bright", -1: "dark", TEXTURE: "textured"}[finder.sign],
         "noise": settings.noise or noise.deviation / finder.search.scale or None,
     }
     return Partition(time, runs, np.zeros(count + 1, np.int32), resolved=used)

@@ -10,7 +10,7 @@ import numpy as np
 
 from napari_meanshift.execution.team import Team
 from napari_meanshift.methods.lattice import Lattice
-from napari_meanshift.methods.objects.signal import Blend, Signal, averaged
+from napari_meanshift.methods.objects.signal import Blend, Signal, brightened
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.shelf import Shelf, TiledArray
 from napari_meanshift.model.tiling import Box, Tiling, triple
@@ -77,7 +77,7 @@ def first_pixel(mosaic: Mosaic, blend: Blend) -> Signal:
 
 
 class Shrinking(NamedTuple):
-    """Averages a signal over the blocks of a lattice, less `offset` and times `sign`."""
+    """Averages a signal over the blocks of a lattice, less `offset`; see `brightened`."""
 
     source: Mosaic
     lattice: Lattice
@@ -107,8 +107,8 @@ class Shrinking(NamedTuple):
     def _shelve(self, values: TiledArray, valid: TiledArray, tile: int, _: Team) -> int:
         box = values.tiling.box(tile)
         signal = self.blend.signal(self.source.read(self.lattice.covered(box, self.source.shape)))
-        means, counted, _quantum = averaged(signal, self.lattice, self.offset)
-        values.put(tile, (means if self.sign > 0 else -means)[..., np.newaxis])
+        means, counted, _quantum = brightened(signal, self.lattice, self.offset, self.sign)
+        values.put(tile, means[..., np.newaxis])
         counted = np.ones(box.shape, bool) if counted is None else counted
         if self.source.valid is not None:
             valid.put(tile, counted)

@@ -8,15 +8,17 @@ import numpy as np
 from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.moments import ellipsoids, misfits, region_moments
 from napari_meanshift.methods.objects.finder import Finder, Memory, Search
-from napari_meanshift.methods.objects.signal import scale_of
+from napari_meanshift.methods.objects.signal import TEXTURE, scale_of
+from napari_meanshift.methods.objects.statistics import weighted_median
 from napari_meanshift.methods.objects.survey import SMALLEST_DIAMETER, survey
+from napari_meanshift.methods.objects.texture import roughness_of
 from napari_meanshift.methods.objects.views import SAMPLE_PIXELS, View, views_of
 from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.settings import Objects
 
-_SIGNS = {"auto": (1, -1), "bright": (1,), "dark": (-1,)}
+_SIGNS = {"auto": (1, -1, TEXTURE), "bright": (1,), "dark": (-1,), "textured": (TEXTURE,)}
 _SEVERAL, _PLENTY = 3, 100  # objects
 _PATIENCE = 10  # with fewer objects, so many frames are looked at, and then one in so many
 _BETTER = 1.3  # the factor in merit and in diameter that overturns an estimate
@@ -32,6 +34,10 @@ _COLONY = 4.0  # the diameters across a small colony
 _TISSUE = 500.0  # pixels; hardly any cell is so wide, so such a shape may be a piece of tissue
 _CELLS_ACROSS = 16.0  # one, at least
 _GIANT = 0.25  # of the frame's width; anything so large with a soft edge is illumination
+_TWO_SIDED = 0.6  # the share of rough patches that makes texture worth a trial
+_PARTS = 0.6  # of their diameter; bright or dark objects under this are parts of textured cells
+_RAGGED = 0.5  # the share of the parts' merit that such cells need, since they are seldom round
+_USUAL = 64.0  # pixels; the guess for textured cells where none stands out
 
 
 class _Trial(NamedTuple):
@@ -82,12 +88,30 @@ class Planner:
         return self._finder
 
     def _estimate(self, views: list[View], team: Team) -> _Trial:
+        if self._signs == (TEXTURE,):
+            rough = roughness_of(views[0])
+            return self._textured(views, team, rough.diameter if rough else _USUAL)
+        best = self._plain(views, team, [sign for sign in self._signs if sign != TEXTURE])
+        rough = roughness_of(views[0]) if TEXTURE in self._signs else None
+        if rough and rough.two_sided > _TWO_SIDED:
+            cells = self._textured(views, team, rough.diameter)
+            are_parts = not best.merit or best.diameter < _PARTS * cells.diameter
+            if are_parts and cells.merit > _RAGGED * best.merit:
+                return cells
+        return best
+
+    def _textured(self, views: list[View], team: Team, guess: float) -> _Trial:
         if self._diameter is not None:
-            return max(self._try(views, team, self._diameter, sign) for sign in self._signs)
-        guesses = survey(views, math.inf, team)
+            return self._try(views, team, self._diameter, TEXTURE)
+        return self._settle(views, team, guess, TEXTURE, _Trial(0, 0, 0))
+
+    def _plain(self, views: list[View], team: Team, signs: list[int]) -> _Trial:
+        if self._diameter is not None:
+            return max(self._try(views, team, self._diameter, sign) for sign in signs)
+        guesses = survey(views, signs, math.inf, team)
         best = self._best_of(views, team, guesses)
         if guesses and (widest := max(guesses[0][0], best.diameter)) > _TISSUE:
-            cells = self._best_of(views, team, survey(views, widest / _CELLS_ACROSS, team))
+            cells = self._best_of(views, team, survey(views, signs, widest / _CELLS_ACROSS, team))
             if cells.objects >= _SEVERAL and cells.merit > best.merit:
                 return cells
         return best
@@ -159,9 +183,11 @@ class Planner:
         merits = quality * (sizes * math.prod(factors)) ** _BULK
         # The background is what most of a frame is, so the other polarity is the likelier one.
         background = min(2 * (1 - np.count_nonzero(outlined) / outlined.size), 1)
+        # Every speck of dirt has texture, and they may outnumber the cells.
+        typical = weighted_median(widths, sizes) if sign == TEXTURE else np.median(widths[real])
         return _Trial(
             float(merits.sum() * background / view.share),
-            max(round(float(np.median(widths[real])), 1), SMALLEST_DIAMETER),
+            max(round(float(typical), 1), SMALLEST_DIAMETER),
             sign,
             float(np.average(misfit, weights=sizes)),
             int(real.sum()),

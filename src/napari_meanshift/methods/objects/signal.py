@@ -12,6 +12,8 @@ from napari_meanshift.model.frames import Frame
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.mosaic import Mosaic
 
+TEXTURE = 0  # the sign of objects that are neither bright (1) nor dark (-1), but rough
+
 _HEMATOXYLIN = np.array([0.94, 0.03, 0.03])  # it takes out red light, which eosin lets through
 _STRAY_LIGHT = 0.03  # of white
 _EASY_EXPONENT = 32  # float32 copes with spans from two to the minus this to two to this
@@ -115,6 +117,22 @@ def averaged(signal: Signal, lattice: Lattice, offset: float) -> Signal:
     counted = shares > 0
     np.divide(means, shares, out=means, where=counted & (shares < _WHOLE_BLOCK))
     return Signal(means, None if counted.all() else counted, quantum)
+
+
+def brightened(signal: Signal, lattice: Lattice, offset: float, sign: int) -> Signal:
+    """Give blocks in which objects are bright: the means times `sign`, or the TEXTURE.
+
+    That is how far a block's pixels lie from their mean, so a tile needs no halo for it.
+    """
+    blocks = averaged(signal, lattice, offset)
+    if sign != TEXTURE:
+        return blocks if sign > 0 else blocks._replace(values=-blocks.values)
+    means = blocks.values
+    for axis, (factor, length) in enumerate(zip(lattice.factors, signal.values.shape, strict=True)):
+        means = means.take(np.arange(length) // factor, axis)
+    with np.errstate(invalid="ignore", over="ignore"):  # masked pixels may hold anything
+        gaps = np.abs((signal.values - offset).astype(np.float32) - means)
+    return averaged(signal._replace(values=gaps), lattice, 0.0)
 
 
 def filled(signal: Signal) -> Signal:

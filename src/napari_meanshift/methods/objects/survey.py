@@ -32,9 +32,10 @@ _GUESSES = 3
 _PLANES, _PIXELS = 8, 1 << 20  # how much of a volume is looked at
 
 
-def survey(views: list[View], largest: float, team: Team) -> list[tuple[float, int]]:
+def survey(
+    views: list[View], signs: list[int], largest: float, team: Team
+) -> list[tuple[float, int]]:
     """List likely diameters up to `largest`, in pixels, with the signs that make objects bright."""
-    signs = list(views[0].signals)
     ranges = (np.minimum(view.diameters, largest).tolist() for view in views)
     views = [replace(view, diameters=own) for view, own in zip(views, ranges, strict=True)]
     votes = np.array([sum(_view_votes(view, sign, team) for view in views) for sign in signs])

@@ -14,7 +14,7 @@ from napari_meanshift.methods.objects.background import (
     Background,
     background_lattice,
 )
-from napari_meanshift.methods.objects.finder import SPATIAL_BANDWIDTH, Finder
+from napari_meanshift.methods.objects.finder import Finder
 from napari_meanshift.methods.objects.foreground import (
     PLATEAU_REACH,
     Foreground,
@@ -131,7 +131,7 @@ class _Steps(NamedTuple):
         self.wide.array("level").put(tile, patch.inner(background.level(deviation)))
 
     def heights(self, deviation: float, tile: int, team: Team) -> None:
-        patch = self.fine.around(tile, SPATIAL_BANDWIDTH)
+        patch = self.fine.around(tile, self.finder.filter_reach)
         values = self.blocks.values.read(patch.box)[..., 0]
         unfiltered = (values - self._enlarged("level", patch.box)) / deviation
         self.fine.array("jumps").put(tile, patch.inner(jumps_of(unfiltered)))
