@@ -3,6 +3,7 @@ import platform
 import signal
 import time
 from itertools import count
+from unittest.mock import patch
 
 import dask.array as da
 import numpy as np
@@ -149,6 +150,23 @@ def test_the_labels_are_the_same_after_a_worker_is_killed(client, cells, tmp_pat
     result = ms.segment(slow, ms.Palette(), axes="TYX", out=store, progress=progress)
     assert not victims
     assert np.array_equal(result.labels, ms.segment(cells, ms.Palette(), axes="TYX").labels)
+
+
+def test_a_lost_scheduler_fails_the_input_in_a_sentence(cells, tmp_path):
+    tifffile.imwrite(source := tmp_path / "cells.tif", cells, metadata={"axes": "TYX"})
+    options = {"n_workers": 0, "dashboard_address": None, "host": "127.0.0.1"}
+    with LocalCluster(**options) as own, Client(own) as client:
+
+        def restart_once_busy(*_):
+            if client.futures and own.scheduler.tasks:
+                client.restart()
+
+        with patch.object(Cluster, "await_worker"):
+            (outcome,) = run_batch(
+                [source], tmp_path / "a.ome.zarr", ms.Palette(), progress=restart_once_busy
+            )
+    assert outcome.status == "failed"
+    assert "Repeat the run to resume it" in outcome.message
 
 
 def test_a_batch_uses_the_whole_cluster_however_small_this_machine_is(

@@ -40,6 +40,11 @@ class Cluster:
         self, work: Callable[[Any], Any], items: Iterable[Any], per_thread: int
     ) -> Iterator[Any]:
         """Yield each result in order, with so many tasks under way for each thread."""
+        from distributed.client import (
+            ClosedClientError,
+            FutureCancelledError,
+            FuturesCancelledError,
+        )
         from distributed.protocol.pickle import dumps
 
         try:
@@ -58,6 +63,11 @@ class Cluster:
                     yield self._next(pending)
             while pending:
                 yield self._next(pending)
+        except (ClosedClientError, FutureCancelledError, FuturesCancelledError) as error:
+            raise ConnectionError(
+                "The cluster dropped the run: its scheduler stopped, restarted or is out of reach. "
+                "Repeat the run to resume it."
+            ) from error
         finally:
             self._client.cancel(list(pending))
 
