@@ -1,6 +1,7 @@
 """The connection behind --scheduler."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -15,6 +16,8 @@ def connected(address: str, note: Callable[[str], object]) -> Iterator[None]:
     if not (address := address.strip()):  # Dask would start a cluster of its own
         raise ValueError("--scheduler needs an address, such as tcp://node1:8786.")
     distributed = import_module("distributed")
+    # It would log a traceback on closing while it tries to reach a lost scheduler.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         # A client would wait for ever on a port that accepts and then stays silent.
         asyncio.run(asyncio.wait_for(_greet(distributed, address), _CONNECT_SECONDS))
