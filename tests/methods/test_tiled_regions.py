@@ -1,3 +1,4 @@
+import tracemalloc
 from contextlib import suppress
 
 import dask.array as da
@@ -116,6 +117,21 @@ def test_a_stored_hierarchy_is_cut_like_the_whole_one(tiles_of, tmp_path, chunks
     np.testing.assert_array_equal(stored.labels, whole.labels)
     finer = stored.cut(40, out=tmp_path / "finer.ome.zarr")
     np.testing.assert_array_equal(finer.labels, whole.cut(40).labels)
+
+
+def test_memory_does_not_grow_with_the_faces_of_a_plain_volume(tiles_of, tmp_path):
+    def peak(width):
+        volume = ms.Image(np.zeros((64, 64, width), np.uint8), "ZYX")
+        settings = ms.Regions(grouping="components", spatial_bandwidth=1, range_bandwidth=5)
+        tracemalloc.start()
+        ms.segment(volume, settings, out=tmp_path / f"{width}.ome.zarr", workers=1)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    tiles_of(1 << 15)
+    _compiling, small, large = map(peak, (32, 64, 256))
+    assert large < 1.3 * small
 
 
 @pytest.mark.parametrize("grouping", GROUPINGS)

@@ -1,8 +1,12 @@
+import tracemalloc
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import napari_meanshift as ms
 from napari_meanshift.methods.sampling import channel_statistics
+from napari_meanshift.model.shelf import TiledArray
 from napari_meanshift.model.tiling import Box, Tiling
 from pictures import frame_of, mosaic_of
 
@@ -51,6 +55,21 @@ def test_a_mosaic_reads_and_samples_as_the_whole_frame(tiles_of, share):
     part = mosaic.read(box)
     assert np.array_equal(part.values, data[box.slices])
     assert part.valid is None if share == 1 else np.array_equal(part.valid, mask[box.slices])
+
+
+def test_valid_pixels_are_found_past_32_bits_in_little_memory():
+    tiling, mosaic = Tiling((512, 256, 1 << 16), (128, 128, 256)), mosaic_of(np.eye(2), "YX")[0]
+    valid, counts = TiledArray(mosaic.shelves.scratch, "valid", tiling), np.zeros(2048, int)
+    for tile in tiling.tiles:
+        valid.shelf.put("valid", tile, np.broadcast_to(tile in (1, 1794), tiling.sides))
+    counts[[1, 1794]] = 1 << 22
+    mosaic = replace(mosaic, tiling=tiling, valid=valid, counts=counts)
+    tracemalloc.start()
+    found = mosaic.positions_of(np.array([(1 << 23) - 1, 0, 257]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.tolist() == [(1 << 33) - (1 << 16) + 767, 256, (1 << 16) + 257]
+    assert peak < 1 << 26
 
 
 def test_deep_colour_has_one_white_for_all_tiles(tiles_of):

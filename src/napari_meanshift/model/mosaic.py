@@ -109,19 +109,23 @@ class Mosaic:
         """Find valid pixels by their ranks in scan order."""
         if self.valid is None:
             return ranks
-        tiling, (depth, height, _) = self.tiling, self.shape
-        # A strip is the part of a row that lies in one tile.
-        strips = np.zeros((depth, height, tiling.grid[2]), np.int64)
-        for tile in tiling.tiles:
-            planes, rows, _ = tiling.box(tile).slices
-            strips[planes, rows, tile % tiling.grid[2]] = self.valid.tile(tile).sum(axis=2)
-        ends = strips.cumsum()
-        strip = np.searchsorted(ends, ranks, side="right")
-        line, column = np.divmod(strip, tiling.grid[2])
-        tiles, starts = tiling.locate(line * self.shape[2] + column * tiling.sides[2])
-        in_strip, positions = ranks - ends[strip] + strips.take(strip), np.empty_like(ranks)
-        for tile, chosen in by_tile(tiles):
-            valid = np.flatnonzero(self.valid.tile(tile))
-            within = valid[np.searchsorted(valid, starts[chosen]) + in_strip[chosen]]
-            positions[chosen] = tiling.positions(tile, within)
+        tiling, counts = self.tiling, np.zeros(self.shape[:2], np.int64)
+        for tile in np.flatnonzero(self.counts).tolist():
+            counts[tiling.box(tile).slices[:2]] += self.valid.tile(tile).sum(axis=2)
+        ends = counts.cumsum()
+        rows = np.searchsorted(ends, ranks, side="right")
+        left, positions = ranks - ends[rows] + counts.take(rows), np.empty_like(ranks)
+        # What is left of each rank is counted down along its row, from tile to tile.
+        firsts, starts = tiling.locate(rows * self.shape[2])
+        for first, chosen in by_tile(firsts):
+            for tile in range(first, first + tiling.grid[2]):
+                valid, lines = self.valid.tile(tile), starts[chosen] // tiling.sides[2]
+                own = valid.sum(axis=2).ravel()
+                if (is_here := left[chosen] < own[lines]).any():
+                    in_tile = ((own.cumsum() - own)[lines] + left[chosen])[is_here]
+                    within = np.flatnonzero(valid)[in_tile]
+                    positions[chosen[is_here]] = tiling.positions(tile, within)
+                left[chosen] -= own[lines]
+                if not len(chosen := chosen[~is_here]):
+                    break
         return positions

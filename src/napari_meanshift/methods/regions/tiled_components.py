@@ -109,7 +109,7 @@ class _Tiles(NamedTuple):
     min_size: int
     by_plane: bool
 
-    def start(self, tile: int, team: Team) -> tuple[_Rim, _Faces]:
+    def start(self, tile: int, team: Team) -> _Rim:
         """Find a tile's components."""
         tiling = self.seams.tiling
         box, outer = self._boxes(tile)
@@ -128,7 +128,17 @@ class _Tiles(NamedTuple):
         self.seams.scratch.put("components", tile, labels)
         self.seams.scratch.put("specks 0", tile, (specks, firsts, rim))
         rows = ({k: rim.searchsorted(face).astype(u32) for k, face in f.items()} for f in faces)
-        return _Rim(specks.sums[rim], firsts[rim]), _Faces(*rows)
+        self.seams.scratch.put("rim faces", tile, _Faces(*rows))
+        return _Rim(specks.sums[rim], firsts[rim])
+
+    def across(self, tile: int, _: Team) -> dict[int, np.ndarray]:
+        """Pair a tile's rim with that of each tile before it, where they hold the same pixel."""
+        scratch, pairs = self.seams.scratch, {}
+        for axis, rows in scratch.get("rim faces", tile).before.items():
+            other = self.seams.tiling.before(tile, axis) or 0
+            keys = rows.astype(np.int64) << 32 | scratch.get("rim faces", other).high[axis]
+            pairs[other] = np.column_stack(np.divmod(distinct(keys), 1 << 32)).astype(u32)
+        return pairs
 
     def absorb(self, step: int, task: tuple[int, _Rim], _: Team) -> _Outcome:
         """Take a round, knowing the totals of the rim."""
@@ -189,8 +199,7 @@ def tiled_components(
     seams = Seams.of(tiled.mosaic, "regions", kept=kept)
     scratch, tiles = seams.scratch, seams.tiling.tiles
     work = _Tiles(tiled.prepared(team), seams, threshold, min_size, by_plane)
-    started = team.spread(work.start, tiles, scratch, "start", share=0.5)
-    gathered = _across_faces(list(started), seams.tiling)
+    gathered = _first_rims(work, team)
     if work.filtered.finished is not None:
         work.filtered.finished.drop()
 
@@ -215,15 +224,14 @@ def owned_pixels(box: Box, outer: Box) -> np.ndarray:
     return owned.ravel()
 
 
-def _across_faces(started: list[tuple[_Rim, _Faces]], tiling: Tiling) -> _Gathered:
-    """Join the entries that two tiles have for the same pixel."""
-    rims, faces = [rim for rim, _ in started], [own for _, own in started]
-    starts, joins = _starts(rims), [np.empty((0, 2), u32)]
-    for tile in tiling.tiles:
-        for axis, rows in faces[tile].before.items():
-            other = tiling.before(tile, axis) or 0
-            pairs = rows + starts[tile], faces[other].high[axis] + starts[other]
-            joins.append(np.column_stack(pairs).astype(u32))
+def _first_rims(work: _Tiles, team: Team) -> _Gathered:
+    """Find all components, and join the entries that two tiles have for the same one."""
+    scratch, tiles = work.seams.scratch, work.seams.tiling.tiles
+    rims = list(team.spread(work.start, tiles, scratch, "start", share=0.5))
+    starts, joins = _starts(rims).astype(u32), [np.empty((0, 2), u32)]
+    for tile, across in enumerate(team.spread(work.across, tiles, scratch, "across")):
+        joins += (pairs + starts[[tile, other]] for other, pairs in across.items())
+    scratch.drop("rim faces")
     return _Gathered.of(rims, np.concatenate(joins))
 
 
