@@ -23,9 +23,12 @@ def path(tmp_path):
     return str(tmp_path / "a.meanshift.tif")
 
 
-def test_a_saved_layer_opens_as_the_whole_result_in_its_place(model, path):
+@pytest.mark.parametrize("flip", [1, -1])
+@pytest.mark.parametrize("shear", [[0, 0, 0.25], [[1, 0, 0], [0, 1, 0], [0, 0.25, 1]]])
+def test_a_saved_layer_opens_as_the_whole_result_in_its_place(model, path, flip, shear):
     result = tracked()
     labels, *_ = ms.add_layers(model, result)
+    labels.scale, labels.shear = labels.scale * (1, flip, 1), shear
     labels.translate, labels.affine = (0, 3, 4), np.diag([1, 2, 1, 1])
     labels.save(path)
     assert_same(ms.load(path), result)

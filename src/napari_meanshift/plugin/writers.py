@@ -128,11 +128,17 @@ def _with_labels(
 def _placement(state: State, axes: str) -> dict[str, Any]:
     """Keep the layer's transform, less any C axis."""
     kept = [place for place, axis in enumerate(axes) if axis != "C"]
-    shear = np.eye(len(axes))
-    shear[np.triu_indices(len(axes), 1)] = state["shear"]
-    return {
+    shear = np.array(state["shear"])
+    if shear.ndim == 1:  # napari gives an upper triangle as a vector, and a lower one as a matrix
+        shear = np.eye(len(axes))
+        shear[np.triu_indices(len(axes), 1)] = state["shear"]
+    square = np.ix_(kept, kept)
+    placement = {
         "translate": np.asarray(state["translate"])[kept].tolist(),
-        "rotate": np.asarray(state["rotate"])[np.ix_(kept, kept)].tolist(),
-        "shear": shear[np.ix_(kept, kept)][np.triu_indices(len(kept), 1)].tolist(),
+        "rotate": np.asarray(state["rotate"])[square].tolist(),
+        "shear": shear[square].tolist(),
         "affine": np.asarray(state["affine"])[np.ix_([*kept, -1], [*kept, -1])].tolist(),
     }
+    scale = np.asarray(state["scale"])[kept]
+    # A spacing has no sign, so a flip is kept here.
+    return placement | ({"scale": scale.tolist()} if (scale < 0).any() else {})
