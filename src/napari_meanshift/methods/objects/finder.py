@@ -12,7 +12,7 @@ from napari_meanshift.kernels.moments import ellipsoids, misfits
 from napari_meanshift.kernels.resample import enlarge_labels
 from napari_meanshift.methods.lattice import Lattice
 from napari_meanshift.methods.objects.background import NoiseLimits, contrast_of
-from napari_meanshift.methods.objects.foreground import Bodies, detail_cap, without_holes
+from napari_meanshift.methods.objects.foreground import Bodies, detail_cap, tidied
 from napari_meanshift.methods.objects.noise import Noise
 from napari_meanshift.methods.objects.selection import Evidence, Samples, jumps_of, measure, select
 from napari_meanshift.methods.objects.signal import (
@@ -165,7 +165,7 @@ class Finder(NamedTuple):
         bodies = self.bodies(heights)
         cap = detail_cap([bodies.summits(blocks.valid)])
         foreground = bodies.threshold(heights, cap, noise.glowing)
-        inside = without_holes(foreground.inside, blocks.valid, lattice)
+        inside = tidied(foreground.inside, blocks.valid, lattice)
         team.check()
         relief = relief_of(heights, foreground._replace(inside=inside), lattice)
         basins = find_basins(relief.heights, inside)

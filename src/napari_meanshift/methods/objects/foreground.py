@@ -16,6 +16,7 @@ _BODY, _SLIM_BODY, _SMALL_BODY = 0.35, 0.2, 0.1  # a plateau is the highest that
 _REACH = 0.25  # of a plateau beyond its edge, over its own glow
 _SHARE = 0.45  # of the plateau, that a pixel must reach
 _LEAST_PLATEAU, _LEAST_HEIGHT = 0.4, 0.55
+_SPECK = 4  # blocks; too few for any object
 _LARGEST_HOLE = 0.3  # in sections through a typical object
 
 # Anything small that outshines the typical plateau may be a spot in a cell.
@@ -104,11 +105,16 @@ def largest_hole(lattice: Lattice) -> float:
     return _LARGEST_HOLE * lattice.one_plane().typical_size
 
 
-def without_holes(inside: np.ndarray, valid: np.ndarray | None, lattice: Lattice) -> np.ndarray:
-    """Fill the nucleoli in each plane, and clear what is not valid."""
+def tidied(inside: np.ndarray, valid: np.ndarray | None, lattice: Lattice) -> np.ndarray:
+    """Fill the nucleoli in each plane, and clear specks and what is not valid."""
     grid = Grid.around(inside.shape)
     outside = np.ones(grid.size, np.uint8)
     grid.interior(outside)[...] = ~inside
     fill_holes(outside, grid.steps()[:2], largest_hole(lattice))
     inside = grid.interior(outside) == 0
+    # Noise leaves thousands of specks, whose rims would take most of the work from here on.
+    marked = np.ones(grid.size, np.uint8)
+    grid.interior(marked)[...] = inside
+    fill_holes(marked, grid.steps(), _SPECK)
+    inside = grid.interior(marked) > 0
     return np.asarray(inside if valid is None else inside & valid)

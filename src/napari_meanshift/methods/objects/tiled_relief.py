@@ -22,7 +22,7 @@ from napari_meanshift.methods.objects.foreground import (
     detail_cap,
     largest_hole,
     plateau_lattice,
-    without_holes,
+    tidied,
 )
 from napari_meanshift.methods.objects.noise import Noise
 from napari_meanshift.methods.objects.patches import (
@@ -160,7 +160,7 @@ class _Steps(NamedTuple):
         longest = math.ceil(largest_hole(fine.lattice))
         wider = patch.box.grown((0, longest, longest), fine.lattice.shape)
         valid = None if self.blocks.valid is None else self.blocks.valid.read(wider)
-        inside = without_holes(fine.array("above").read(wider), valid, fine.lattice)
+        inside = tidied(fine.array("above").read(wider), valid, fine.lattice)
         heights, plateaus = (fine.array(name).read(patch.box) for name in ("heights", "plateaus"))
         foreground = Foreground(inside[patch.box.inside(wider)], plateaus)
         relief = relief_of(heights, foreground, patch.lattice)
