@@ -170,12 +170,12 @@ def test_a_run_into_a_store_resumes_after_every_step(tiles_of, monkeypatch, tmp_
     monkeypatch.setattr(views, "_WINDOW", 1 << 12)
     expected, spread, done = ms.segment(stack, settings, axes="TYX").labels, Team.spread, []
 
-    def stopping(team, work, tiles, shelf=None, name=""):
+    def stopping(team, work, tiles, shelf=None, name="", **options):
         step = shelf and shelf.place, name
         if name and step not in done:
             done.append(step)
             raise InterruptedError
-        return spread(team, work, tiles, shelf, name)
+        return spread(team, work, tiles, shelf, name, **options)
 
     monkeypatch.setattr(Team, "spread", stopping)
     result = None
