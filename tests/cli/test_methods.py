@@ -205,3 +205,8 @@ def test_a_command_loads_no_qt_or_napari():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "Wrote" in done.stdout
     assert not {"qtpy", "napari"} & set(done.stdout.split())
+
+
+def test_one_path_is_one_input():
+    (outcome,) = run_batch("a.tif", "results", ms.Palette())
+    assert (outcome.status, outcome.output) == ("done", Path("results/a.meanshift.tif"))

@@ -45,7 +45,7 @@ class Outcome(NamedTuple):
 
 
 def run_batch(
-    inputs: Sequence[PathLike],
+    inputs: PathLike | Sequence[PathLike],
     output: PathLike,
     settings: Settings | SavedSettings,
     *,
@@ -71,8 +71,8 @@ def run_batch(
     Parameters
     ----------
     inputs
-        Whatever `read` opens. A folder or a glob is one sequence. `io.batch_paths.images_in`
-        lists the separate images of a folder.
+        One or several of whatever `read` opens. A folder or a glob is one sequence.
+        `io.batch_paths.images_in` lists the separate images of a folder.
     output
         The folder for the results, which are named after the inputs. Without `output_is_folder`,
         the result of the only input.
@@ -107,7 +107,8 @@ def run_batch(
     """
     saved = settings if isinstance(settings, SavedSettings) else SavedSettings(settings)
     check_backend(backend, saved.settings)
-    sources = [Path(source).expanduser() for source in inputs]
+    listed = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    sources = [Path(source).expanduser() for source in listed]
     output = Path(output).expanduser()
     is_labels = type(saved.settings) is not Smoothing
     kind = output_format(None if output_is_folder else output, format, is_labels)
