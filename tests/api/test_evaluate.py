@@ -24,6 +24,14 @@ def test_each_labelled_frame_gets_the_measures_of_metrics():
     assert rows(ms.evaluate(LABELS, {3: TRUTH[3], 1: TRUTH[1]}, axes="TYX")) == found
 
 
+def test_a_result_of_some_frames_keeps_the_numbers_of_the_input():
+    result = ms.segment(LABELS, ms.Tracking(), axes="TYX", frames=range(1, 4))
+    assert rows(ms.evaluate(result, {2: LABELS[2]}))[2]["seg"] == 1
+    assert list(rows(ms.evaluate(result))) == [1, 2, 3]
+    with pytest.raises(ValueError, match="numbered from 1 to 3"):
+        ms.evaluate(result, {0: LABELS[0]})
+
+
 def test_time_is_not_depth():
     spacing = {"Z": 3, "Y": 1, "X": 1}
     (row,) = rows(ms.evaluate(LABELS, TRUTH, axes="ZYX", spacing=spacing)).values()

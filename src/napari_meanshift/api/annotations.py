@@ -28,22 +28,26 @@ def mask_at(mask: Any, image: Image, time: int) -> np.ndarray | None:
 
 
 class Annotation:
-    """Labels for every frame, in which blank frames do not count, or a mapping from frames."""
+    """Labels for every frame, in which blank frames do not count, or a mapping from frames.
 
-    def __init__(self, source: Any, image: Image, name: str) -> None:
+    The mapping calls the image's first time point `first_frame`.
+    """
+
+    def __init__(self, source: Any, image: Image, name: str, first_frame: int = 0) -> None:
         self._image = image
         self._is_by_frame = isinstance(source, Mapping)
         self._axes = without(image.label_axes, "T" if self._is_by_frame else "")
         if not self._is_by_frame:
             self._source = self._fitted(source, name)
             return
-        for time in source:
-            if not (isinstance(time, Integral) and 0 <= int(time) < image.size("T")):
+        frames = range(first_frame, first_frame + image.size("T"))
+        for frame in source:
+            if not (isinstance(frame, Integral) and int(frame) in frames):
                 raise ValueError(
-                    f"The {name} is for frame {time!r}, but the frames are numbered from 0 to "
-                    f"{image.size('T') - 1}."
+                    f"The {name} is for frame {frame!r}, but the frames are numbered from "
+                    f"{frames[0]} to {frames[-1]}."
                 )
-        self._source = {time: self._fitted(each, name) for time, each in source.items()}
+        self._source = {n - first_frame: self._fitted(each, name) for n, each in source.items()}
 
     def at(self, time: int) -> np.ndarray | None:
         """Give a frame's ZYX labels, or None if it was not labelled."""

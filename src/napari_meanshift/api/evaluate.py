@@ -62,7 +62,8 @@ def evaluate(
         A `Segmentation`, or an array, Labels layer or `Image` from any tool.
     references
         Labels of the same shape, whose blank frames are skipped; or a mapping from frame numbers
-        to labels; or a list of either, from several people.
+        to labels; or a list of either, from several people. The frames of a `Segmentation` are
+        numbered as in its table.
     image
         The intensities, for the measures that need no reference. A `Segmentation` brings its own.
     sparse
@@ -91,7 +92,8 @@ def evaluate(
     """
     stack, intensities = _described(labels, image, axes, spacing)
     given = references if isinstance(references, list | tuple) else [references]
-    annotations = [Annotation(each, stack, "reference") for each in given if each is not None]
+    first = labels.first_frame if isinstance(labels, Segmentation) else 0
+    annotations = [Annotation(one, stack, "reference", first) for one in given if one is not None]
     standalone = not annotations if standalone is None else standalone
     if not (annotations or standalone):
         raise ValueError("There is nothing to measure. Give references, or allow standalone.")
@@ -113,7 +115,7 @@ def evaluate(
             row = {} if sparse else compare(volume, outlined, mask=valid, spacing=sides)
             row |= pool_object_scores(scores)
         if row := row | (next(described) if standalone else {}):
-            rows.append({"frame": time} | row)
+            rows.append({"frame": first + time} | row)
     if annotations and not objects:
         raise ValueError("The reference is blank wherever it counts. Paint or choose another.")
     if progress:
