@@ -7,14 +7,17 @@ from functools import partial
 
 import numpy as np
 import pytest
+import tifffile
 from napari.components import ViewerModel
 
 import napari_meanshift as ms
+from made_results import blocks
 from napari_meanshift import samples
 from napari_meanshift.api import precompile
 from napari_meanshift.plugin.control import preview, runs
 from napari_meanshift.plugin.control.controller import Controller
-from napari_meanshift.plugin.control.source import Choice
+from napari_meanshift.plugin.control.reusing import Reusing
+from napari_meanshift.plugin.control.source import Choice, Source
 from napari_meanshift.plugin.job import Latest
 
 
@@ -215,3 +218,59 @@ def test_kernels_missing_from_the_cache_are_compiled_in_another_process(monkeypa
     monkeypatch.undo()
     assert preparation.is_compiling
     assert subprocess.run(commands[0], check=False).returncode == 0
+
+
+def test_sliders_clicks_and_shapes_are_read_in_the_units_of_the_viewer():
+    model = ViewerModel()
+    image = model.add_image(blocks().data, scale=(5, 2, 2), units=("min", "um", "um"))
+    labels, _ = ms.add_layers(model, ms.segment(image, ms.Palette(radius=100), axes="TYX"))
+    model.add_image(np.zeros((2, 4, 4)), units=("s", "nm", "nm"))
+    controller = controlling(model, "TYX", ms.Palette(radius=100))
+    controller.inspecting.go_to(1)
+    assert model.dims.point[0] == pytest.approx(300)
+    assert controller.inspecting.frame == controller.request.source.position(model.dims)["T"] == 1
+    controller.choose_tool("delete")
+    controller.click((300, 56_000, 20_000))
+    settle(controller)
+    assert (labels.data[:, 28, 10] > 0).tolist() == [True, False, True]
+    shapes = model.add_shapes([[(2000, 4000), (8000, 20_000)]], units="nm")
+    assert Source(Choice((image,), "TYX", shapes)).mask().sum() == 4 * 9
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("rotate", 30), ("shear", [0.5]), ("affine", np.diag([-1, 1, 1])), ("units", ("um", "um"))],
+)
+def test_the_preview_moves_with_its_image(name, value):
+    model = ViewerModel()
+    image = model.add_image(blocks().data[0])
+    controller = controlling(model, "YX", ms.Palette(radius=100))
+    setattr(image, name, value)
+    settle(controller)
+    shown = model.layers["Preview"]
+    assert shown.data_to_world((3, 4)) == pytest.approx(image.data_to_world((3, 4)))
+    assert shown.units == image.units
+
+
+def test_channels_have_the_names_that_their_layers_have_at_the_run():
+    model = ViewerModel()
+    layers = tuple(model.add_image(plane) for plane in blocks().data[:2])
+    controller = controlling(model, "YX", ms.Palette(radius=100))
+    controller.choose(Choice(layers, "YX"))
+    settle(controller)
+    layers[0].name, layers[1].name = "DAPI", "GFP"
+    assert controller.checked_source().image.channel_names == ("DAPI", "GFP")
+
+
+@pytest.mark.parametrize(("stated", "other"), [("ZYX", "TYX"), ("QYX", "ZYX")])
+def test_axes_that_overrule_the_layers_file_overrule_a_folders(tmp_path, stated, other):
+    for name, axes in (("a.tif", stated), ("b.tif", "ZYX")):
+        options = {"photometric": "minisblack", "metadata": {"axes": axes}}
+        tifffile.imwrite(tmp_path / name, blocks().data, **options)
+    model = ViewerModel()
+    layer = model.add_image(ms.read(tmp_path / "a.tif", axes="TYX").data)
+    reusing = Reusing()
+    reusing.run_folder(tmp_path, Source(Choice((layer,), "TYX")), ms.Palette(radius=100))
+    settle(reusing)
+    results = sorted((tmp_path / "meanshift-results").iterdir())
+    assert [ms.load(path).axes for path in results] == ["TYX", other]

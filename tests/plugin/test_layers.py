@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
@@ -125,6 +126,14 @@ def test_the_layer_that_holds_the_segmented_array_is_the_source(model, wrap):
     assert_same_place(labels, source)
 
 
+@pytest.mark.parametrize("wrap", [np.asarray, xr.DataArray, da.from_array])
+def test_some_frames_of_an_array_lie_on_its_layer(model, wrap):
+    data = wrap(halves("TYX"))
+    source = model.add_image(data, **skewed("TYX"))
+    labels, _ = segment_and_add(model, data, axes="TYX", frames=range(1, 2))
+    assert labels.data_to_world((0, 2, 3)) == pytest.approx(source.data_to_world((1, 2, 3)))
+
+
 def test_moving_the_labels_leaves_the_source_alone(model):
     source = model.add_image(halves("YX"), scale=(2, 2))
     labels, _ = segment_and_add(model, source)
@@ -138,3 +147,11 @@ def test_regions_of_a_large_plane_are_tinted_since_outlines_would_stall(height, 
     (labels,) = ms.add_layers(ViewerModel(), result)
     assert labels.contour == contour
     assert (labels.opacity < 1) == (not contour)
+
+
+def test_other_layers_that_have_the_names_of_the_channels_are_not_the_source(model):
+    source = model.add_image(halves("CYX")[:2], name="this", **skewed("CYX"))
+    for name in "ab":
+        model.add_image(halves("YX"), name=name, units="um")
+    labels, _ = segment_and_add(model, ms.Image(source.data, "CYX", channel_names="ab"))
+    assert labels.name == "this labels"

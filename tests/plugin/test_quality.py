@@ -54,6 +54,22 @@ def test_only_painted_frames_are_compared(viewer, widget, qtbot):
     assert viewer.dims.current_step[0] == 3
 
 
+def test_a_run_on_some_frames_is_measured_against_those(viewer, widget, qtbot):
+    result = ms.segment(viewer.layers["found"], ms.Tracking(), axes="TYX", frames=range(2, 5))
+    widget.choices.labels.value = ms.add_layers(viewer, result)[0]
+    paint(viewer, widget, TRUTH // 2 * np.array([1, 0, 0, 1, 0])[:, None, None])
+    assert press(widget, widget.measure_button, qtbot).startswith("Measured 1 of 3")
+    assert widget.report.evaluation.table[["frame", "seg"]].to_numpy().tolist() == [[3, 1]]
+    widget.report.frames.cellClicked.emit(0, 0)
+    assert viewer.dims.current_step[0] == 3
+
+
+def test_typed_axes_outlast_a_renaming(viewer, widget):
+    widget.choices.axes.value = "ZYX"
+    viewer.layers["stack"].name = "renamed"
+    assert (widget.choices.image.current_choice, widget.choices.axes.value) == ("renamed", "ZYX")
+
+
 def test_tuning_starts_from_the_workbench_and_fills_it_in(viewer, widget, qtbot):
     open_workbench(viewer).settings = ms.Palette(radius=150, seed=7)
     paint(viewer, widget, TRUTH * np.array([1, 0, 0, 0, 0])[:, None, None])

@@ -53,6 +53,30 @@ def test_a_range_of_frames_opens_at_its_own_time(model, path, settings):
     assert places[0] == places[1]
 
 
+def test_a_result_that_only_its_file_calibrated_opens_on_the_uncalibrated_image(
+    model, path, tmp_path
+):
+    layer = model.add_image(dividing(), translate=(0, 10, 20))
+    image = ms.Image(layer.data, "TYX", {"T": "5 min", "Y": "0.5 um", "X": "0.5 um"})
+    result = ms.segment(image, ms.Tracking(), frames=range(1, 4))
+    layers = ms.add_layers(model, result)
+    layers[0].save(path)
+    assert_same(ms.load(path), result)
+    for opened, saved in zip(model.open(path, plugin="napari-meanshift"), layers, strict=True):
+        assert opened.extent.world.tolist() == saved.extent.world.tolist()
+        assert opened.units == saved.units
+    layers[0].save(store := str(tmp_path / "a.ome.zarr"))
+    (opened,) = ViewerModel().open(f"{store}/zarr.json", plugin="napari-meanshift")
+    assert opened.translate.tolist() == [5, 5, 10]
+
+
+def test_new_units_are_saved(model, path):
+    labels, *_ = ms.add_layers(model, tracked())
+    labels.units = ("min", "nm", "nm")
+    labels.save(path)
+    assert ms.load(path).image.units == {"T": "min", "Y": "nanometer", "X": "nanometer"}
+
+
 def test_painting_an_opened_layer_empties_only_what_it_touched(model, path):
     (labels, _) = model.open(str(tracked().save(path)), plugin="napari-meanshift")
     labels.brush_size = 1
@@ -111,6 +135,9 @@ def test_labels_and_their_tracks_go_into_one_file_only_if_it_holds_both(model, p
     assert_same(ms.load(path), result)
     with pytest.raises(OSError, match="would not hold the tracks"):
         model.layers.save(str(tmp_path / "a.ome.tif"))
+    model.layers[1] = Tracks([[1, 0, 2, 3]], name="from another tool")
+    with pytest.raises(OSError, match="would not hold the tracks"):
+        model.layers.save(path)
 
 
 def test_tracks_are_saved_with_parents_and_text_that_stays_text(model, tmp_path):
@@ -135,3 +162,11 @@ def test_the_widget_saves_any_format_and_explains_a_fault(viewer, qtbot, tmp_pat
         qtbot.waitUntil(lambda: widget.save_button.enabled, timeout=60_000)
         assert expected in widget.job.status.value
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "a.csv"), result.table, check_dtype=False)
+
+
+def test_the_widget_keeps_its_layer_through_a_renaming(viewer):
+    layers = [viewer.add_labels(np.ones((4, 4), np.uint8), name=name) for name in "abc"]
+    _, widget = viewer.window.add_plugin_dock_widget("napari-meanshift", "Save a result")
+    widget.layer.value = layers[1]
+    layers[1].name = "renamed"
+    assert (widget.layer.value, widget.layer.current_choice) == (layers[1], "renamed")

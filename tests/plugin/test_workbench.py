@@ -351,6 +351,17 @@ class TestReuse:
         assert "mine.json" in choose("Load settings")
         assert bench.controller.is_error
 
+    def test_loaded_axes_that_do_not_fit_a_picture_can_be_corrected(
+        self, choose, viewer, bench, tmp_path, monkeypatch
+    ):
+        bench.run_bar.preview_box.setChecked(False)
+        viewer.add_image(np.eye(20))
+        assert not bench.inputs.axes.native.isVisibleTo(bench)
+        ms.save_settings(path := tmp_path / "a.json", ms.Objects(), axes="TYX")
+        monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
+        assert "Axes" in choose("Load settings")
+        assert bench.inputs.axes.native.isVisibleTo(bench)
+
     def test_a_folder_is_run_into_a_new_one(self, choose, source, tmp_path, monkeypatch, cells):
         monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
         assert "has no images" in choose("Run on every")

@@ -1,6 +1,7 @@
 """The widget under File > IO Utilities that saves a Labels layer in any format."""
 
 from pathlib import Path
+from typing import Any
 
 from magicgui.widgets import ComboBox, Container, PushButton, Widget
 from napari.components import ViewerModel
@@ -10,6 +11,7 @@ from qtpy.QtWidgets import QFileDialog
 from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.saving import write
 from napari_meanshift.io.writers.formats import OUTPUT_FORMATS
+from napari_meanshift.plugin.choosers import relist
 from napari_meanshift.plugin.layers import named_layers, unwrapped
 from napari_meanshift.plugin.polling import JobControls
 from napari_meanshift.plugin.style import MIN_WIDTH
@@ -36,6 +38,10 @@ class SaveWidget(Container[Widget]):
         if (active := self._viewer.layers.selection.active) in self.layer.choices:
             self.layer.value = active
         self.save_button.changed.connect(self._browse)
+
+    def reset_choices(self, *_: Any) -> None:
+        """List the layers anew. napari calls this whenever they change."""
+        relist(self.layer)
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Start writing the chosen layer."""

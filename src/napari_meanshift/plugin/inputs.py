@@ -9,15 +9,14 @@ from napari.layers import Labels, Layer, Shapes
 from qtpy.QtWidgets import QAbstractItemView
 
 from napari_meanshift.io.series import UNKNOWN
-from napari_meanshift.model.axes import axes_from_names
 from napari_meanshift.model.sources import pixels_of
+from napari_meanshift.plugin.axis_labels import GUESSES, LEGEND, labelled_axes
+from napari_meanshift.plugin.choosers import relist
 from napari_meanshift.plugin.control.source import Choice
 from napari_meanshift.plugin.layers import named_layers
 from napari_meanshift.plugin.source_file import calibration_note, source_of
 from napari_meanshift.plugin.text import WrappedLabel
 
-_GUESSES = {2: "YX", 3: "TYX", 4: "TZYX", 5: "TZCYX"}
-_LEGEND = "T is time, Z depth, C channels."
 _LIST_HEIGHT = 64
 
 
@@ -25,10 +24,9 @@ def suggest_axes(layer: Layer) -> tuple[str, bool]:
     """Return a layer's axes, and whether they are a guess for want of axis labels."""
     if source := source_of(layer):
         return source.guessed_axes(), UNKNOWN in source.axes
-    labels = layer.axis_labels
-    known = axes_from_names(labels) or axes_from_names([*labels[:-2], "y", "x"])
+    known = labelled_axes(layer.axis_labels)
     is_rgb = isinstance(layer, ImageLayer) and layer.rgb
-    return (known or _GUESSES.get(layer.ndim, "")) + ("C" if is_rgb else ""), known is None
+    return (known or GUESSES.get(layer.ndim, "")) + ("C" if is_rgb else ""), known is None
 
 
 class Inputs:
@@ -44,7 +42,7 @@ class Inputs:
             tooltip="The layer to work on.",
             choices=lambda _: named_layers(self._viewer, self.kind),
         )
-        self.axes = LineEdit(label="Axes", tooltip=f"One letter for each dimension. {_LEGEND}")
+        self.axes = LineEdit(label="Axes", tooltip=f"One letter for each dimension. {LEGEND}")
         self.hint = WrappedLabel()
         self.channels = Select(
             label="More channels",
@@ -102,14 +100,7 @@ class Inputs:
     def refresh(self) -> None:
         """List the viewer's layers anew, and describe the chosen one."""
         for box in (self.image, self.mask):
-            # magicgui matches choices by name, so it would jump away from a renamed layer.
-            chosen = box.value
-            with box.changed.blocked():
-                box.reset_choices()
-                if chosen in box.choices:
-                    box.value = chosen
-                elif box is self.mask:
-                    box.value = None
+            relist(box)
         further = self.channels.value if self.image.value is self._described else []
         with self.channels.changed.blocked():
             self.channels.reset_choices()
@@ -128,7 +119,7 @@ class Inputs:
             with self.axes.changed.blocked():
                 self.axes.value = axes
             sizes = " \N{MULTIPLICATION SIGN} ".join(map(str, shape))
-            guess = f"Guessed for {sizes}. {_LEGEND}" if guessed else ""
+            guess = f"Guessed for {sizes}. {LEGEND}" if guessed else ""
             note = "" if layer is None else calibration_note(layer)
             self.hint.value = f"{guess}\n{note}".strip()
         count = dict(zip(self.axes.value.strip().upper(), shape, strict=False)).get("T", 1)

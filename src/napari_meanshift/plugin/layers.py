@@ -13,16 +13,18 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer, Tracks
 
 from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.model.excerpts import part_of
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import FOLLOW_CELLS, Palette, Settings, Tracking
 from napari_meanshift.model.sources import pixels_of
+from napari_meanshift.model.views import Cropped
 from napari_meanshift.plugin import placement
 from napari_meanshift.plugin.colors import class_colormap, class_colors
 
 # Keys of a layer's metadata.
 RESULT_KEY = "meanshift"
 PREVIEW_KEY = "meanshift_preview"
-_FAMILY_KEY = "meanshift_family"
+FAMILY_KEY = "meanshift_family"
 
 # Pixels in a plane. napari finds outlines on the GUI thread, for all of it at each redraw.
 _MOST_OUTLINED = 2_500_000
@@ -92,7 +94,7 @@ def companions(viewer: ViewerModel, labels: Layer) -> list[Layer]:
 
 def _family(layer: Layer) -> str | None:
     """Return the mark that the layers of one result share. A duplicate belongs to none."""
-    return layer.metadata.get(_FAMILY_KEY) if layer.source.parent is None else None
+    return layer.metadata.get(FAMILY_KEY) if layer.source.parent is None else None
 
 
 def style(layer: Labels, settings: Settings) -> None:
@@ -146,11 +148,12 @@ def layer_axes(layer: Labels, result: Segmentation) -> str:
 def sources_of(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
     """Find the layer that was segmented, or the one for each channel."""
     image = result.image
-    source = image.layer if image.layer is not None else _layer_showing(viewer, image)
+    source = image.layer if image.layer is not None else _layer_showing(viewer, result)
+    if source is None:
+        return []
     names = image.channel_names or ()
-    if names and all(name in viewer.layers for name in names):
-        return [viewer.layers[name] for name in names]
-    return [] if source is None else [source]
+    is_stack = names[:1] == (source.name,) and all(name in viewer.layers for name in names)
+    return [viewer.layers[name] for name in names] if is_stack else [source]
 
 
 def show_classes(viewer: ViewerModel, labels: Labels, colors: np.ndarray) -> None:
@@ -189,7 +192,7 @@ def show_tracks(
 
 
 def _add_companion(viewer: ViewerModel, labels: Labels, layer: Layer, index: int) -> None:
-    layer.metadata[_FAMILY_KEY] = labels.metadata.setdefault(_FAMILY_KEY, str(labels.unique_id))
+    layer.metadata[FAMILY_KEY] = labels.metadata.setdefault(FAMILY_KEY, str(labels.unique_id))
     layer.visible = labels.visible
     viewer.layers.insert(index, layer)
     viewer.layers.selection.active = labels
@@ -205,15 +208,21 @@ def _forget_measurements(event: Any) -> None:
         result.forget_measurements()
 
 
-def _layer_showing(viewer: ViewerModel, image: Image) -> ImageLayer | None:
-    """Find the topmost layer that holds the very array that was segmented."""
+def _layer_showing(viewer: ViewerModel, result: Segmentation) -> ImageLayer | None:
+    """Find the topmost layer that holds the very array that was segmented, whole or in part."""
+    image, first = result.image, result.first_frame
+    whole = image.data.whole if isinstance(image.data, Cropped) else image.data
     for layer in reversed(viewer.layers):
         if not isinstance(layer, ImageLayer) or (layer.rgb and image.axes[-1] != "C"):
             continue
         pixels = pixels_of(layer)
-        # An xarray keeps its array in `.data`.
-        if pixels is image.data or getattr(pixels, "data", None) is image.data:
+        pixels = pixels.data if hasattr(pixels, "coords") else pixels  # an xarray's
+        if pixels is whole:
             return layer
+        if all(isinstance(x, np.ndarray) and x.ndim == len(image.axes) for x in (pixels, whole)):
+            part = part_of(pixels, image.axes, {"T": slice(first, first + image.size("T"))})
+            if part.__array_interface__ == whole.__array_interface__:
+                return layer
     return None
 
 

@@ -9,13 +9,12 @@ from qtpy.QtWidgets import QFileDialog
 
 from napari_meanshift.io.read import open_series, title_of
 from napari_meanshift.io.series import UNKNOWN, Series
+from napari_meanshift.plugin.axis_labels import LEGEND
 from napari_meanshift.plugin.errors import explain
 from napari_meanshift.plugin.file_layers import layer_data
 from napari_meanshift.plugin.saved_layers import stored_layers
 from napari_meanshift.plugin.style import MIN_WIDTH
 from napari_meanshift.plugin.text import WrappedLabel
-
-_LEGEND = "T is time, Z depth, C channels."
 
 
 class OpenWidget(Container[Widget]):
@@ -29,7 +28,7 @@ class OpenWidget(Container[Widget]):
         self.file_button = PushButton(text="File\N{HORIZONTAL ELLIPSIS}")
         self.folder_button = PushButton(text="Folder or Zarr\N{HORIZONTAL ELLIPSIS}")
         self.series = ComboBox(label="Series", choices=self._series_choices)
-        self.axes = LineEdit(label="Axes", tooltip=f"One letter for each dimension. {_LEGEND}")
+        self.axes = LineEdit(label="Axes", tooltip=f"One letter for each dimension. {LEGEND}")
         self.split = CheckBox(text="A layer for each channel", value=True)
         self.open_button = PushButton(text="Open")
         self.status = WrappedLabel()
@@ -113,7 +112,5 @@ class OpenWidget(Container[Widget]):
         if series.labels:
             lines.append(f"Labels: {', '.join(labels.name for labels in series.labels)}")
         if UNKNOWN in series.axes:
-            lines.append(
-                f"It does not say what its axes are. Type {series.axes_choices}. {_LEGEND}"
-            )
+            lines.append(f"It does not say what its axes are. Type {series.axes_choices}. {LEGEND}")
         self.status.say("\n".join(lines))

@@ -13,6 +13,7 @@ from napari_meanshift.io.readers.result import read_result
 from napari_meanshift.io.settings_file import load_settings
 from napari_meanshift.model.settings import Smoothing
 from napari_meanshift.plugin.layers import add_layers
+from napari_meanshift.plugin.placement import starting_at
 from napari_meanshift.plugin.readers import Paths, read_images
 from napari_meanshift.plugin.sample_data import LayerData
 
@@ -43,11 +44,11 @@ def stored_layers(path: Path) -> list[LayerData]:
 def _layers_of(result: Segmentation, placement: Mapping[str, Any]) -> list[LayerData]:
     """Give the layers that `add_layers` does, where they lay when they were saved."""
     stated, viewer = [], ViewerModel()
-    labels, *_ = add_layers(viewer, result)
+    add_layers(viewer, result)
     for layer in viewer.layers:
         data, state, kind = layer.as_layer_data_tuple()
         state |= placement
-        if placement:  # tracks may count time from another frame than the labels
-            state["translate"] = state["translate"] + layer.translate - labels.translate
+        if placement and kind == "tracks":  # their rows count the input's frames
+            state = starting_at(state, [-result.first_frame, *[0] * (layer.ndim - 1)])
         stated.append((data, state, kind))
     return stated

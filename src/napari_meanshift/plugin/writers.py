@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pint
 
 from napari_meanshift.api.contents import content_of_result
 from napari_meanshift.api.frame_loop import Progress
@@ -22,11 +23,12 @@ from napari_meanshift.model.axes import axes_from_names, without
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Settings
 from napari_meanshift.model.sources import calibration_of
-from napari_meanshift.plugin.layers import RESULT_KEY
+from napari_meanshift.plugin.axis_labels import GUESSES, labelled_axes
+from napari_meanshift.plugin.layers import FAMILY_KEY, RESULT_KEY
+from napari_meanshift.plugin.placement import from_calibration
 from napari_meanshift.plugin.sample_data import LayerData
 
 State = Mapping[str, Any]
-_GUESSES = {2: "YX", 3: "TYX", 4: "TZYX", 5: "TZCYX"}
 
 
 @contextmanager
@@ -42,8 +44,9 @@ def _audibly() -> Iterator[None]:
 def write_labels(path: str, layers: list[LayerData]) -> list[str]:
     """Save a Labels layer in the format that the path's ending names."""
     ((data, state),) = ((data, state) for data, state, kind in layers if kind == "labels")
-    keeps_tracks = RESULT_KEY in state["metadata"] and path.lower().endswith(".meanshift.tif")
-    if len(layers) > 1 and not keeps_tracks:
+    families = {each["metadata"].get(FAMILY_KEY) for _, each, _ in layers}
+    are_its_own = len(families) == 1 and None not in families
+    if len(layers) > 1 and not (are_its_own and path.lower().endswith(".meanshift.tif")):
         raise WriteError("This file would not hold the tracks. Save each layer by itself.")
     return [str(write(layer_content(data, state), path))]
 
@@ -92,13 +95,12 @@ def _axes_of(result: Segmentation, shape: tuple[int, ...]) -> str | None:
 
 
 def _stated_axes(state: State, ndim: int) -> str:
-    names = state["axis_labels"]
-    if axes := axes_from_names(names) or axes_from_names([*names[:-2], "y", "x"]):
+    if axes := labelled_axes(state["axis_labels"]):
         return axes
-    if ndim not in _GUESSES:
+    if ndim not in GUESSES:
         raise WriteError(f'"{state["name"]}" has {ndim} axes, and a file holds up to 4.')
     is_depth = ndim == 3 and state["units"][0].is_compatible_with("m")
-    axes = "ZYX" if is_depth else _GUESSES[ndim]
+    axes = "ZYX" if is_depth else GUESSES[ndim]
     warnings.warn(
         f'"{state["name"]}" does not name its axes, so it is saved as {axes} (T time, Z depth). '
         "If that is wrong, set its axis labels and save again.",
@@ -110,9 +112,13 @@ def _stated_axes(state: State, ndim: int) -> str:
 def _with_labels(
     result: Segmentation, labels: Any, spacing: dict[str, float], units: dict[str, str]
 ) -> Segmentation:
-    """Copy a result with a layer's pixels, and with any step that the user has set on it since."""
+    """Copy a result with a layer's pixels, and with any step or unit that was set on it since."""
     image = result.image
+    given = from_calibration(image)["units"]
     new = {a for a, step in spacing.items() if not math.isclose(step, image.spacing.get(a, 0))}
+    for axis, unit in zip(image.label_axes, given, strict=True):
+        if axis in units and pint.Unit(units[axis]) != pint.Unit(unit):
+            new.add(axis)
     image = replace(
         image,
         spacing=image.spacing | {axis: spacing[axis] for axis in new},
@@ -126,19 +132,18 @@ def _with_labels(
 
 
 def _placement(state: State, axes: str) -> dict[str, Any]:
-    """Keep the layer's transform, less any C axis."""
+    """Keep the layer's transform, less any C axis. Its scale need not be the result's spacing."""
     kept = [place for place, axis in enumerate(axes) if axis != "C"]
     shear = np.array(state["shear"])
     if shear.ndim == 1:  # napari gives an upper triangle as a vector, and a lower one as a matrix
         shear = np.eye(len(axes))
         shear[np.triu_indices(len(axes), 1)] = state["shear"]
     square = np.ix_(kept, kept)
-    placement = {
+    return {
+        "scale": np.asarray(state["scale"])[kept].tolist(),
+        "units": [str(state["units"][axis]) for axis in kept],
         "translate": np.asarray(state["translate"])[kept].tolist(),
         "rotate": np.asarray(state["rotate"])[square].tolist(),
         "shear": shear[square].tolist(),
         "affine": np.asarray(state["affine"])[np.ix_([*kept, -1], [*kept, -1])].tolist(),
     }
-    scale = np.asarray(state["scale"])[kept]
-    # A spacing has no sign, so a flip is kept here.
-    return placement | ({"scale": scale.tolist()} if (scale < 0).any() else {})

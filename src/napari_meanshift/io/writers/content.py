@@ -73,7 +73,7 @@ class Content:
     longest_gap
         For how many frames an id can be missing and come back, if that is known.
     placement
-        Where a napari layer lay, beyond its calibration: keywords of its transforms.
+        Where a napari layer lay: keywords of its transforms and units.
     tallies
         For large labels that exist already: yields each time point's Tally and its daughters'
         mothers, in bounded memory.

@@ -1,7 +1,7 @@
 """OME-Zarr 0.5: a label image, or a filtered one."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,22 @@ _TYPES = {"T": "time", "C": "channel"}
 def write_ome_zarr(path: Path, content: Content) -> None:
     """Write a pyramid."""
     image, axes = content.image, content.axes_in("TCZYX")
-    about = describe_pyramid(image, axes, content.is_labels, content.placement.get("translate"))
+    about = describe_pyramid(image, axes, content.is_labels, _origin(content))
     zarr.create_group(path, zarr_format=3, attributes={"ome": about})
     pyramid = Pyramid.create(path, image, axes, content.dtype)
     deque(content.each(lambda moment: pyramid.write(moment.time, moment.pixels)), maxlen=0)
 
 
+def _origin(content: Content) -> dict[str, float] | None:
+    """Give where a layer began, in its own pixels."""
+    if not (placement := content.placement):
+        return None
+    moves = zip(content.image.label_axes, placement["translate"], placement["scale"], strict=True)
+    return {axis: move / abs(step) for axis, move, step in moves}
+
+
 def describe_pyramid(
-    image: Image, axes: str, is_labels: bool, translate: Sequence[float] | None = None
+    image: Image, axes: str, is_labels: bool, origin: Mapping[str, float] | None = None
 ) -> dict[str, Any]:
     """Give the OME metadata of a Pyramid with those `axes` of an image."""
     steps = standard_steps(image)
@@ -36,12 +44,8 @@ def describe_pyramid(
     ]
     scale = [steps[axis].size if axis in steps else image.spacing.get(axis, 1.0) for axis in axes]
     moves = []
-    if translate is not None:
-        origin = dict(zip(image.label_axes, translate, strict=True))
-        offsets = [
-            origin[axis] * size / image.spacing.get(axis, 1.0)
-            for axis, size in zip(axes, scale, strict=True)
-        ]
+    if origin is not None:
+        offsets = [origin[axis] * size for axis, size in zip(axes, scale, strict=True)]
         moves.append({"type": "translation", "translation": offsets})
     datasets = []
     for level in range(count_levels(image)):

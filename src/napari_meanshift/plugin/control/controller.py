@@ -26,7 +26,7 @@ from napari_meanshift.plugin.job import Job
 from napari_meanshift.plugin.layers import report_undo, result_of
 
 _DRAW_SECONDS = 0.1  # napari works out what is visible only when it next draws
-_SOURCE_EVENTS = ("data", "paint", "scale", "translate", "rotate", "affine", "units")
+_SOURCE_EVENTS = ("data", "paint", "scale", "translate", "rotate", "shear", "affine", "units")
 
 
 class Controller:
@@ -110,6 +110,8 @@ class Controller:
             for layer in (*choice.layers, choice.mask):
                 report_undo(layer)
             self._of_source.watch((*choice.layers, choice.mask), _SOURCE_EVENTS, self._on_source)
+            if len(choice.layers) > 1:  # their names are those of the channels
+                self._of_source.add(choice.layers, ("name",), self._on_source)
             self._on_source()
 
     def choose_folder(self, folder: Path | None) -> None:

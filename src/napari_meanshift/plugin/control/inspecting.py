@@ -9,7 +9,7 @@ from napari.components import ViewerModel
 from napari.layers import Labels
 
 from napari_meanshift.api.segmentation import Segmentation
-from napari_meanshift.plugin import layers
+from napari_meanshift.plugin import layers, placement
 from napari_meanshift.plugin.control.overview import Overview, hover_features, overview_of
 from napari_meanshift.plugin.job import Latest
 
@@ -55,7 +55,8 @@ class Inspecting:
         """Give the layer's pixel at a point of the viewer, by axis."""
         assert self.layer is not None
         axes = layers.layer_axes(self.layer, self.layer.metadata[layers.RESULT_KEY])
-        return dict(zip(axes, map(round, self.layer.world_to_data(world)), strict=True))
+        pixel = placement.pixel_at(self.layer, world, self._viewer.dims.units)
+        return dict(zip(axes, map(round, pixel), strict=True))
 
     def follow(self, layer: Labels | None, *, is_new: bool = False) -> None:
         """Turn to another layer. A new one gets its classes or tracks."""
@@ -71,10 +72,8 @@ class Inspecting:
         """Move the time slider to a frame."""
         if self.layer is None or (result := self.result) is None or "T" not in result.axes:
             return
-        axes = layers.layer_axes(self.layer, result)
-        world = self.layer.data_to_world([(frame - result.first_frame) * (a == "T") for a in axes])
-        axis = axes.index("T")
-        self._viewer.dims.set_point(axis - len(axes) + self._viewer.dims.ndim, world[axis])
+        axis = layers.layer_axes(self.layer, result).index("T")
+        placement.show_index(self._viewer.dims, self.layer, axis, frame - result.first_frame)
 
     def finish(self) -> None:
         """Give a new layer its classes or tracks now, since no poll will come."""

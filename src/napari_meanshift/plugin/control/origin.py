@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from napari_meanshift.io.read import open_series, read
+from napari_meanshift.io.series import UNKNOWN
 from napari_meanshift.model.axes import without
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.tiling import is_large
@@ -25,6 +26,8 @@ class Origin(NamedTuple):
         The steps in which the layer overrules the file.
     channel
         The file's channel that the layer shows, or None for all.
+    corrects_axes
+        Whether the file states its axes, and the layer has others.
 
     """
 
@@ -33,6 +36,7 @@ class Origin(NamedTuple):
     stored: Image
     spacing: dict[str, float | str]
     channel: int | None
+    corrects_axes: bool
 
 
 def origin_of(image: Image) -> Origin | None:
@@ -72,8 +76,9 @@ def _search(path: str, image: Image) -> Origin | None:
             options["rgb"] = image.is_color
         for channel in channels:
             if _has_same_pixels(image, stored, channel):
-                spacing = _overruled(image, stored)
-                return Origin(path, options, stored, spacing, None if channel < 0 else channel)
+                spacing, picked = _overruled(image, stored), None if channel < 0 else channel
+                corrects_axes = "axes" in options and UNKNOWN not in series.axes
+                return Origin(path, options, stored, spacing, picked, corrects_axes)
     return None
 
 

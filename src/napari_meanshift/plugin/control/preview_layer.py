@@ -51,9 +51,9 @@ class PreviewLayer:
             self.layer, self.sources, self._method = layer, source.layers, type(settings)
             return
         layer = self.layer
-        for name in ("scale", "translate"):
-            if not np.array_equal(getattr(layer, name), place[name]):
-                setattr(layer, name, place[name])
+        for name, value in place.items():
+            if not np.array_equal(getattr(layer, name), value):
+                setattr(layer, name, value)
         if preview.colors is not None:
             layer.colormap = look["colormap"]
         if isinstance(layer, Labels) and type(settings) is not self._method:

@@ -70,7 +70,7 @@ class Previewing:
             self.rest("needs a 2-D view of Y and X")
             self.is_active = True
             return
-        position = source.position(dims.point)
+        position = source.position(dims)
         box = box_in_view(source.image, position, _visible(source))
         z, channel = position.get("Z", 0), position.get("C", 0)
         if (asked := (source, settings, box, z, channel)) == self._asked:

@@ -89,12 +89,13 @@ class Recipe:
         return self._origins[0] is not None
 
     def for_batch(self) -> SavedSettings:
-        """Give settings for files like this one. Its axes and steps fill in what those lack."""
+        """Give settings for files like this one. What overrules its file overrules those too."""
         settings, options = self._for_files()
         image = self._source.image
         axes = origin.stored.axes if (origin := self._origins[0]) else image.axes
         spacing = options["spacing"] or None
-        return SavedSettings(settings, axes, spacing, is_from_result=not (origin and spacing))
+        overrules = origin and (spacing or origin.corrects_axes)
+        return SavedSettings(settings, axes, spacing, is_from_result=not overrules)
 
     def _for_files(self) -> tuple[Settings, dict[str, Any]]:
         """Give the settings and the reading options that do the same on a whole file."""

@@ -52,10 +52,7 @@ class Reusing:
         self._copy(source, settings, write, receive)
 
     def run_folder(self, folder: Path, source: Source | None, settings: Settings) -> None:
-        """Run on each image in a folder, into a new folder inside it.
-
-        The layer's axes and spacing stand in where a file states none.
-        """
+        """Run on each image in a folder, into a new folder inside it."""
         if not (inputs := images_in(folder)):
             raise ValueError(f"{folder} has no images. Choose the folder that holds the files.")
         names = (RESULTS_FOLDER + f"-{number}" * (number > 1) for number in count(1))

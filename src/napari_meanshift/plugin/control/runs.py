@@ -57,9 +57,7 @@ class Run:
         return f"Kept {kept:,} of {self.total:,} frames." if kept and not is_whole else ""
 
     def _in_view(self) -> int:
-        # The viewer loses dimensions with the last layer that has them.
-        point = (*[0] * self.source.layers[0].ndim, *self._viewer.dims.point)
-        return self.source.position(point).get("T", 0) - self._first
+        return self.source.position(self._viewer.dims).get("T", 0) - self._first
 
     def _work(self, progress: Progress) -> None:
         await_kernels(Kind.of(self.settings, self.source.image), progress)

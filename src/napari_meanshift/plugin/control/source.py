@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from napari.components import Dims
 from napari.layers import Labels, Layer, Shapes
 
 from napari_meanshift.api.masks import polygon_mask
@@ -13,6 +14,7 @@ from napari_meanshift.model.image import Image
 from napari_meanshift.model.sources import as_image, pixels_of
 from napari_meanshift.model.tiling import is_large
 from napari_meanshift.model.views import Drawn
+from napari_meanshift.plugin.placement import pixel_at
 from napari_meanshift.plugin.source_file import calibrated
 
 _ELLIPSE_CORNERS = 48
@@ -82,9 +84,9 @@ class Source:
             return np.any(part_of(self._painted, self.channels[0].axes, box), axis=axis)
         return mask_part(self._painted, self.image, box)
 
-    def position(self, world: Any) -> dict[str, int]:
-        """Give the pixel that is nearest to a point of the viewer, by axis."""
-        point = self.layers[0].world_to_data(world)
+    def position(self, dims: Dims) -> dict[str, int]:
+        """Give the pixel that is nearest to a viewer's sliders, by axis."""
+        point = pixel_at(self.layers[0], dims.point, dims.units)
         return {
             axis: min(max(round(place), 0), self.image.size(axis) - 1)
             for axis, place in zip(self.layer_axes, point, strict=True)
@@ -95,8 +97,8 @@ class Source:
         outlines = []
         for corners, kind in zip(shapes.data, shapes.shape_type, strict=True):
             if kind not in ("line", "path"):
-                world = [(*[0] * layer.ndim, *shapes.data_to_world(point)) for point in corners]
-                pixels = np.array([layer.world_to_data(point) for point in world])[:, plane]
+                world = map(shapes.data_to_world, corners)
+                pixels = np.array([pixel_at(layer, at, shapes.units) for at in world])[:, plane]
                 outlines.append((_ellipse(pixels) if kind == "ellipse" else pixels).round())
         if not outlines:
             raise ValueError(

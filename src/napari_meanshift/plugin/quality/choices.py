@@ -10,6 +10,7 @@ from napari.layers import Labels, Layer
 from napari_meanshift.model.axes import without
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.sources import as_image, pixels_of
+from napari_meanshift.plugin.choosers import relist
 from napari_meanshift.plugin.inputs import suggest_axes
 from napari_meanshift.plugin.layers import named_layers
 from napari_meanshift.plugin.source_file import calibrated
@@ -47,9 +48,8 @@ class Choices:
     def refresh(self) -> None:
         """List the layers anew, and keep each choice through a renaming."""
         for chooser in (self.image, self.labels, self.reference):
-            chosen = chooser.value
-            chooser.reset_choices()
-            chooser.value = chosen if chosen in chooser.choices else None
+            relist(chooser)
+        self._suggest_axes()
 
     def read_image(self) -> Image | None:
         """Describe the chosen image, if there is one."""

@@ -13,9 +13,12 @@ from qtpy.QtWidgets import QDockWidget, QFileDialog, QMainWindow
 from napari_meanshift.api.evaluate import Evaluation, evaluate
 from napari_meanshift.api.tuning.search import Tuning, tune
 from napari_meanshift.io.atomic import replacing
+from napari_meanshift.model.excerpts import select_frames
+from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Objects, Palette, Regions
 from napari_meanshift.plugin.errors import explain
-from napari_meanshift.plugin.layers import unwrapped
+from napari_meanshift.plugin.layers import result_of, unwrapped
+from napari_meanshift.plugin.placement import show_index
 from napari_meanshift.plugin.polling import JobControls
 from napari_meanshift.plugin.quality.choices import Choices
 from napari_meanshift.plugin.quality.report import Report
@@ -32,7 +35,7 @@ class QualityWidget(Container[Widget]):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         self._viewer = unwrapped(napari_viewer)
-        self._timeline: tuple[Labels, int] | None = None  # the measured layer, and its T axis
+        self._timeline: tuple[Labels, int, int] | None = None  # a layer, its T axis and first frame
         self.choices = Choices(self._viewer)
         self.method = ComboBox(label="Method", choices=_METHODS, tooltip="The method to tune.")
         self.measure_button = PushButton(text="Measure")
@@ -70,9 +73,14 @@ class QualityWidget(Container[Widget]):
             raise ValueError("Choose the Labels to measure. Layers > Segment makes some.")
         reference, layer = choices.read_labels(choices.reference), choices.labels.value
         image, sparse = choices.read_image(), choices.sparse.value
+        first = result.first_frame if (result := result_of(layer)) else 0
+        if result:  # its run may have covered only some of the frames
+            frames = range(first, first + labels.size("T"))
+            image, reference = (_within(frames, each) for each in (image, reference))
 
         def present(evaluation: Evaluation) -> str:
-            self._timeline = (layer, labels.axes.index("T")) if "T" in labels.axes else None
+            evaluation.table["frame"] += first
+            self._timeline = (layer, labels.axes.index("T"), first) if "T" in labels.axes else None
             self.report.present(evaluation)
             return (
                 f"Measured {len(evaluation.table)} of {labels.size('T')} frame(s) of {layer.name}."
@@ -132,6 +140,11 @@ class QualityWidget(Container[Widget]):
 
     def _go_to(self, frame: int) -> None:
         if self._timeline is not None and self._timeline[0] in self._viewer.layers:
-            layer, axis = self._timeline
-            world = layer.data_to_world([frame * (each == axis) for each in range(layer.ndim)])
-            self._viewer.dims.set_point(self._viewer.dims.ndim - layer.ndim + axis, world[axis])
+            layer, axis, first = self._timeline
+            show_index(self._viewer.dims, layer, axis, frame - first)
+
+
+def _within(frames: range, image: Image | None) -> Image | None:
+    if image is None or image.size("T") <= len(frames):
+        return image
+    return select_frames(image, None, frames)[0]

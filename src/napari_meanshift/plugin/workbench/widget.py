@@ -20,7 +20,7 @@ from qtpy.QtWidgets import (  # type: ignore[attr-defined]
 from napari_meanshift.io.settings_file import SavedSettings
 from napari_meanshift.model.settings import Objects, Palette, Regions, Settings, Smoothing, Tracking
 from napari_meanshift.plugin.control.controller import Controller
-from napari_meanshift.plugin.inputs import Inputs
+from napari_meanshift.plugin.inputs import Inputs, suggest_axes
 from napari_meanshift.plugin.layers import unwrapped
 from napari_meanshift.plugin.polling import POLL_MILLISECONDS, Poller
 from napari_meanshift.plugin.style import MIN_WIDTH
@@ -178,7 +178,9 @@ class Workbench(QScrollArea):
 
     def _on_inputs(self) -> None:
         inputs, choice = self.inputs, self.inputs.choice()
-        self._main_rows.set_shown(inputs.axes, any(layer.ndim > 2 for layer in choice.layers))
+        # A picture needs no axes, unless they have come to be wrong.
+        is_plain = all(x.ndim == 2 and choice.axes == suggest_axes(x)[0] for x in choice.layers)
+        self._main_rows.set_shown(inputs.axes, not is_plain)
         inputs.hint.say(inputs.hint.value)
         self._more_rows.set_shown(inputs.channels, bool(inputs.channels.choices))
         self._more_rows.set_shown(inputs.frames, inputs.has_frames)
