@@ -1,5 +1,6 @@
 import tracemalloc
 from contextlib import suppress
+from functools import partial
 
 import dask.array as da
 import numpy as np
@@ -117,6 +118,20 @@ def test_a_stored_hierarchy_is_cut_like_the_whole_one(tiles_of, tmp_path, chunks
     np.testing.assert_array_equal(stored.labels, whole.labels)
     finer = stored.cut(40, out=tmp_path / "finer.ome.zarr")
     np.testing.assert_array_equal(finer.labels, whole.cut(40).labels)
+
+
+def test_a_hierarchy_resumes_between_frames(tiles_of, tmp_path):
+    stack = np.stack([photographs.camera()[:32, t : t + 64] for t in (200, 203)])
+    tiles_of(1024)
+    run = partial(ms.segment, stack, ms.Regions(), axes="TYX", workers=1)
+
+    def stop(done, _):
+        if done >= 1:
+            raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        run(out=tmp_path / "x.ome.zarr", progress=stop)
+    np.testing.assert_array_equal(run(out=tmp_path / "x.ome.zarr").labels, run().labels)
 
 
 def test_memory_does_not_grow_with_the_faces_of_a_plain_volume(tiles_of, tmp_path):

@@ -39,7 +39,7 @@ class DiskShelf:
                 # Given the file itself, NumPy loses its end on a full disk and says nothing.
                 np.save(SimpleNamespace(write=file.write), value, allow_pickle=False)
             else:
-                _Pickler(file, protocol=5).dump(value)
+                _Pickler(file, self.root).dump(value)
 
     def get(self, name: str, tile: int) -> Any:
         """Return a value. An array is mapped into memory."""
@@ -84,9 +84,15 @@ def _stem(name: str, tile: int) -> str:
 
 
 class _Pickler(pickle.Pickler):
+    def __init__(self, file: IO[bytes], root: Path) -> None:
+        super().__init__(file, protocol=5)
+        self._root = root
+
     def reducer_override(self, value: Any) -> Any:
-        # Without its root, so that the folder may be moved.
-        return (DiskShelf, (value.place,)) if isinstance(value, DiskShelf) else NotImplemented
+        if not isinstance(value, DiskShelf):
+            return NotImplemented
+        # Relative to the root, so that the folder may be moved.
+        return DiskShelf, (value.root.relative_to(self._root).name, value.place)
 
 
 class _Unpickler(pickle.Unpickler):
@@ -98,7 +104,7 @@ class _Unpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) == (__name__, DiskShelf.__name__):
-            return lambda place: DiskShelf(self._root, place)
+            return lambda folder, place: DiskShelf(self._root / quote(folder, safe=""), place)
         if name in _PLAIN.get(module, ()):
             return super().find_class(module, name)
         if module.startswith(_OWN_PACKAGES):
