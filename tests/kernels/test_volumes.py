@@ -37,6 +37,14 @@ def test_neighbours_are_combined_with_repeated_edges(shape, rng):
         np.testing.assert_allclose(found, values, rtol=1e-5)
 
 
+@pytest.mark.parametrize("factor", [3, 5, 6, 7])
+def test_a_part_is_interpolated_to_the_same_bits_as_the_whole(factor, rng):
+    means, factors = rng.random((1, 60, 60), np.float32), (1, factor, factor)
+    whole = enlarge(means, factors, (1, 60 * factor, 60 * factor))
+    part = enlarge(means[:, 23:, 23:].copy(), factors, (1, 37 * factor, 37 * factor))
+    np.testing.assert_array_equal(part[:, factor:, factor:], whole[:, 24 * factor :, 24 * factor :])
+
+
 @shapes
 def test_blocks_are_averaged_and_interpolated(shape, rng):
     volume = rng.random(shape, np.float32)

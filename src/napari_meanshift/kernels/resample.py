@@ -36,9 +36,10 @@ def block_means(volume: np.ndarray, factors: tuple[int, int, int], offset: float
 @inline
 def _between(position: int, factor: int, length: int) -> tuple[int, int, np.float32]:
     """Return the coarse pixels either side of a fine one, and the share of the second."""
-    exact = min(max((position + 0.5) / factor - 0.5, 0.0), length - 1.0)
-    before = int(exact)
-    return before, min(before + 1, length - 1), f32(exact - before)
+    # In whole numbers, so that a tile rounds as its frame does.
+    halves = min(max(2 * position + 1 - factor, 0), 2 * factor * (length - 1))
+    before, rest = divmod(halves, 2 * factor)
+    return before, min(before + 1, length - 1), f32(rest / (2 * factor))
 
 
 @kernel
