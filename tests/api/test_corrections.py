@@ -116,3 +116,11 @@ def test_a_refusal_changes_nothing(family, correct, sentence):
     with pytest.raises(ValueError, match=sentence):
         correct(ms.Corrections(family))
     assert rows(family) == before
+
+
+def test_a_new_id_that_the_type_cannot_hold_is_refused():
+    result = ms.track(np.ones((1, 4, 8), int))
+    result.labels = np.full((1, 4, 8), 255, np.uint8)
+    with pytest.raises(ValueError, match="no id left"):
+        ms.Corrections(result).split(255, [(1, 1), (1, 6)])
+    assert (result.labels == 255).all()

@@ -210,3 +210,9 @@ def test_a_command_loads_no_qt_or_napari():
 def test_one_path_is_one_input():
     (outcome,) = run_batch("a.tif", "results", ms.Palette())
     assert (outcome.status, outcome.output) == ("done", Path("results/a.meanshift.tif"))
+
+
+def test_a_name_that_the_system_refuses_is_no_traceback():
+    done = CliRunner().invoke(app, ["palette", "a.tif", "-o", "x" * 300 + ".csv"])
+    assert isinstance(done.exception, SystemExit)
+    assert "xxx.csv" in done.output

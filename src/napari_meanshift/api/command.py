@@ -2,6 +2,9 @@
 
 import os
 import re
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -24,8 +27,7 @@ def command_arguments(
 ) -> list[str]:
     """List the words of the command that runs `settings`, from the program's name on.
 
-    `options` are further flags, such as ``mask``, ``series``, ``format`` or ``overwrite``. Join the
-    words with ``shlex.join``, or on Windows with ``subprocess.list2cmdline``.
+    `options` are further flags, such as ``mask``, ``series``, ``format`` or ``overwrite``.
 
     Examples
     --------
@@ -45,6 +47,11 @@ def command_arguments(
                 needs_quotes = isinstance(part, str) and parse_value([part]) != part
                 words += _flag_words(name, f'"{part}"' if needs_quotes else part)
     return words
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Join words as this system's shell reads them."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def flag_of(name: str) -> str:

@@ -124,6 +124,9 @@ class Corrections:
         """Write the changes. The daughters of each id in `heirs` go to the id that it names."""
         if not isinstance(self._result.labels, np.ndarray):
             raise ValueError("These labels are in a file. Load them into memory to correct them.")
+        dtype = self._result.labels.dtype
+        if any(change.new > np.iinfo(dtype).max for change in changes):
+            raise ValueError(f"The labels are {dtype}, which has no id left. Convert to int32.")
         lineage, heirs = self._result.lineage, heirs or {}
         for change in changes:
             self._write(change)

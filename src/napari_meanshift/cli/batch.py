@@ -32,7 +32,7 @@ def carry_out(job: "Job", settings: Settings | Path) -> None:
     handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         outcomes = _run(job, settings)
-    except ValueError as error:
+    except (ValueError, OSError) as error:
         typer.echo(error, err=True)
         raise typer.Exit(MISUSED) from error
     finally:
@@ -47,7 +47,7 @@ def carry_out(job: "Job", settings: Settings | Path) -> None:
 def _run(job: "Job", settings: Settings | Path) -> list[Outcome]:
     options: dict[str, Any] = asdict(job) | {
         "settings": load_settings(settings) if isinstance(settings, Path) else settings,
-        "spacing": job.spacing and parse_spacing(job.spacing),
+        "spacing": parse_spacing(job.spacing) if job.spacing else None,
         "output_is_folder": _names_a_folder(job),
         "other_inputs": [settings] if isinstance(settings, Path) else [],
     }

@@ -1,6 +1,5 @@
 """The command that finds settings from an example."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -44,7 +43,7 @@ def tune(
     overwrite: Overwrite = False,
 ) -> None:
     """Find the settings that best reproduce a labelled example."""
-    from napari_meanshift.api.command import command_arguments, parse_spacing
+    from napari_meanshift.api.command import command_arguments, command_line, parse_spacing
     from napari_meanshift.api.label_files import read_reference
     from napari_meanshift.api.tuning import search
     from napari_meanshift.io.read import read
@@ -77,4 +76,4 @@ def tune(
         if output:
             save_settings(output, tuning.settings, axes=axes, spacing=steps)
     words = command_arguments(tuning.settings, [data], "OUTPUT", axes=axes, spacing=steps)
-    typer.echo(f"{tuning}\nTo use these settings:\n{shlex.join(words)}")
+    typer.echo(f"{tuning}\nTo use these settings:\n{command_line(words)}")

@@ -3,13 +3,10 @@
 Paths and layer names enter a script only through `repr`, and a command only through quoting.
 """
 
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
-from napari_meanshift.api.command import command_arguments
+from napari_meanshift.api.command import command_arguments, command_line
 from napari_meanshift.io.formats import stem_of
 from napari_meanshift.io.settings_file import SavedSettings
 from napari_meanshift.methods.objects.signal import channel_indices
@@ -81,7 +78,7 @@ class Recipe:
         if goes_to_store(source, settings):
             ending = f"_{NAME_OF_SETTINGS[type(settings)]}.ome.zarr"
         words = command_arguments(settings, [path], stem_of(Path(path)) + ending, **options)
-        return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+        return command_line(words)
 
     @property
     def has_file(self) -> bool:
