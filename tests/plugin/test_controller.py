@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 import tifffile
 from napari.components import ViewerModel
+from napari.layers._layer_actions import _duplicate_layer
+from napari.layers._source import layer_source
 
 import napari_meanshift as ms
 from made_results import blocks
@@ -16,6 +18,7 @@ from napari_meanshift import samples
 from napari_meanshift.api import precompile
 from napari_meanshift.plugin.control import preview, runs
 from napari_meanshift.plugin.control.controller import Controller
+from napari_meanshift.plugin.control.recipe import Recipe
 from napari_meanshift.plugin.control.reusing import Reusing
 from napari_meanshift.plugin.control.source import Choice, Source
 from napari_meanshift.plugin.job import Latest
@@ -274,3 +277,28 @@ def test_axes_that_overrule_the_layers_file_overrule_a_folders(tmp_path, stated,
     settle(reusing)
     results = sorted((tmp_path / "meanshift-results").iterdir())
     assert [ms.load(path).axes for path in results] == ["TYX", other]
+
+
+def test_a_duplicate_with_a_channel_axis_is_corrected_by_itself():
+    model = ViewerModel()
+    image = model.add_image(np.stack([blocks().data] * 2, axis=1))
+    labels, _ = ms.add_layers(model, ms.segment(image, ms.Palette(radius=100), axes="TCYX"))
+    controller = controlling(model, "TCYX", ms.Palette(radius=100))
+    _duplicate_layer(model.layers)
+    duplicate = model.layers.selection.active
+    settle(controller)
+    controller.choose_tool("delete")
+    controller.click((1, 0, 28, 10))
+    settle(controller)
+    assert labels.data[1, 0, 28, 10] > duplicate.data[1, 0, 28, 10] == 0
+
+
+def test_a_script_names_its_file_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tifffile.imwrite("a.tif", plane := blocks().data[0])
+    with layer_source(path="a.tif"):
+        layer = ViewerModel().add_image(plane)
+    assert (
+        repr(str(tmp_path / "a.tif"))
+        in Recipe(Source(Choice((layer,), "YX")), ms.Palette()).script()
+    )

@@ -155,3 +155,11 @@ def test_other_layers_that_have_the_names_of_the_channels_are_not_the_source(mod
         model.add_image(halves("YX"), name=name, units="um")
     labels, _ = segment_and_add(model, ms.Image(source.data, "CYX", channel_names="ab"))
     assert labels.name == "this labels"
+
+
+def test_channels_may_have_the_names_of_the_centers_columns(model):
+    image = ms.Image(halves("CYX")[:2], "CYX", channel_names=("frame", "pixels"))
+    labels, _ = segment_and_add(model, image)
+    centers = labels.metadata["meanshift"].centers
+    assert centers["pixels"].tolist() == [24 * 16] * 2
+    assert sorted(centers["pixels_value"].round()) == [0, 1000]

@@ -150,6 +150,14 @@ def test_tracks_are_saved_with_parents_and_text_that_stays_text(model, tmp_path)
     np.testing.assert_array_equal(table["v"], [-1, np.nan])
 
 
+@pytest.mark.parametrize("axes", ["TCYX", "TYXC"])
+def test_tracks_are_saved_with_the_axes_of_their_run(model, tmp_path, axes):
+    layer = model.add_labels(np.expand_dims(dividing(), axes.index("C")))
+    _, tracks = ms.add_layers(model, ms.segment(layer, ms.Tracking(), axes=axes))
+    table = pd.read_csv(*tracks.save(str(tmp_path / "a.csv")))
+    assert table.iloc[0].to_dict() == {"track_id": 1, "frame": 0, "y": 14.5, "x": 10.5, "parent": 0}
+
+
 def test_the_widget_saves_any_format_and_explains_a_fault(viewer, qtbot, tmp_path):
     _, widget = viewer.window.add_plugin_dock_widget("napari-meanshift", "Save a result")
     viewer.add_labels(np.ones((4, 4), np.uint8), metadata={PREVIEW_KEY: True})

@@ -28,10 +28,12 @@ def centers_table(records: Sequence[FrameRecord], image: Image) -> pd.DataFrame:
         times = np.full(len(present), record.time)
         keys.append(np.column_stack((times, numbers[present], pixels[pixels > 0])))
         centers.append(values[present] if white is None else luv2rgb(values[present]) * white)
+    own = ["frame", "class", "pixels"]
+    names = [f"{name}_value" if name in own else name for name in image.value_names]
     return pd.concat(
         [
-            pd.DataFrame(np.concatenate(keys), columns=["frame", "class", "pixels"]),
-            pd.DataFrame(np.concatenate(centers), columns=list(image.value_names)),
+            pd.DataFrame(np.concatenate(keys), columns=own),
+            pd.DataFrame(np.concatenate(centers), columns=names),
         ],
         axis=1,
     )

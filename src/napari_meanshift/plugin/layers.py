@@ -25,6 +25,7 @@ from napari_meanshift.plugin.colors import class_colormap, class_colors
 RESULT_KEY = "meanshift"
 PREVIEW_KEY = "meanshift_preview"
 FAMILY_KEY = "meanshift_family"
+AXES_KEY = "meanshift_axes"  # of tracks, since axis labels may not say
 
 # Pixels in a plane. napari finds outlines on the GUI thread, for all of it at each redraw.
 _MOST_OUTLINED = 2_500_000
@@ -145,6 +146,14 @@ def layer_axes(layer: Labels, result: Segmentation) -> str:
     return result.axes if layer.ndim == len(result.axes) else result.image.axes
 
 
+def axes_with_shape(result: Segmentation, shape: tuple[int, ...]) -> str | None:
+    """Return a layer's axes, if it still has the shape of its result, with or without a C."""
+    for axes in (result.axes, result.image.axes):
+        if tuple(shape) == tuple(1 if axis == "C" else result.image.size(axis) for axis in axes):
+            return axes
+    return None
+
+
 def sources_of(viewer: ViewerModel, result: Segmentation) -> list[Layer]:
     """Find the layer that was segmented, or the one for each channel."""
     image = result.image
@@ -187,7 +196,8 @@ def show_tracks(
     name = re.sub(r"( (labels|tracked)( \[\d+\])?)?$", " tracks", labels.name, count=1)
     start = [-result.first_frame, *[0] * (labels.ndim - 1)]  # the rows count the input's frames
     place = placement.starting_at(placement.like(labels), start)
-    tracks = Tracks(rows, graph=graph, name=name, **place)
+    metadata = {AXES_KEY: tuple(layer_axes(labels, result))}
+    tracks = Tracks(rows, graph=graph, name=name, metadata=metadata, **place)
     _add_companion(viewer, labels, tracks, viewer.layers.index(labels) + 1)
 
 

@@ -24,7 +24,7 @@ from napari_meanshift.model.image import Image
 from napari_meanshift.model.settings import Settings
 from napari_meanshift.model.sources import calibration_of
 from napari_meanshift.plugin.axis_labels import GUESSES, labelled_axes
-from napari_meanshift.plugin.layers import FAMILY_KEY, RESULT_KEY
+from napari_meanshift.plugin.layers import AXES_KEY, FAMILY_KEY, RESULT_KEY, axes_with_shape
 from napari_meanshift.plugin.placement import from_calibration
 from napari_meanshift.plugin.sample_data import LayerData
 
@@ -55,7 +55,8 @@ def write_tracks(path: str, data: np.ndarray, state: State) -> list[str]:
     """Save a Tracks layer as CSV: its rows, each track's parents, and its features."""
     ids, graph = data[:, 0].astype(np.int64), state["graph"]
     frames = data[:, 1] if (data[:, 1] % 1).any() else data[:, 1].astype(np.int64)
-    named = axes_from_names(state["axis_labels"][1:]) or "ZYX"[5 - data.shape[1] :]
+    names = state["metadata"].get(AXES_KEY, state["axis_labels"])
+    named = axes_from_names(names[1:]) or "ZYX"[5 - data.shape[1] :]
     place = {axis.lower(): data[:, 2 + i] for i, axis in enumerate(named) if axis != "C"}
     parents = [" ".join(map(str, graph.get(id_) or [0])) for id_ in ids.tolist()]
     columns = {"track_id": ids, "frame": frames, **place, "parent": np.array(parents)}
@@ -69,7 +70,7 @@ def layer_content(data: Any, state: State, progress: Progress | None = None) -> 
     """Describe a Labels layer as it is now, with what its run knew, if it came from one."""
     labels = data[0] if state["multiscale"] else data
     result = state["metadata"].get(RESULT_KEY)
-    axes = _axes_of(result, tuple(labels.shape)) if isinstance(result, Segmentation) else None
+    axes = axes_with_shape(result, labels.shape) if isinstance(result, Segmentation) else None
     is_from_run = axes is not None
     axes = axes or _stated_axes(state, labels.ndim)
     if "C" in axes:
@@ -84,14 +85,6 @@ def layer_content(data: Any, state: State, progress: Progress | None = None) -> 
         result = Segmentation(labels, None, image, Settings())
         result.has_intensities = False
     return replace(content_of_result(result, progress), placement=_placement(state, axes))
-
-
-def _axes_of(result: Segmentation, shape: tuple[int, ...]) -> str | None:
-    """Return a layer's axes, if it still has the shape of its result, with or without a C."""
-    for axes in (result.axes, result.image.axes):
-        if shape == tuple(1 if axis == "C" else result.image.size(axis) for axis in axes):
-            return axes
-    return None
 
 
 def _stated_axes(state: State, ndim: int) -> str:

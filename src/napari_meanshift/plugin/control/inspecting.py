@@ -109,10 +109,10 @@ class Inspecting:
         result = layers.result_of(layer)
         if result is None or layers.is_showing(layer, result):
             return result
-        if layer.data.shape != tuple(result.labels.shape):
+        if (axes := layers.axes_with_shape(result, layer.data.shape)) is None:
             return None
         result = copy.copy(result)
-        result.labels = layer.data
+        result.labels = layer.data.squeeze(axes.index("C")) if "C" in axes else layer.data
         result.forget_measurements()
         layers.attach(layer, result)
         return result

@@ -46,7 +46,7 @@ def origin_of(image: Image) -> Origin | None:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _search(str(path), image)
+            return _search(str(Path(path).absolute()), image)
     except ValueError:
         return None  # it has moved, or only napari reads it
 
