@@ -27,6 +27,21 @@ def test_a_layer_brings_axes_scale_and_its_finest_level():
     assert image.data is levels[0]
 
 
+@pytest.mark.parametrize(
+    ("scale", "units", "voxel"),
+    [
+        ((1, 0.25, 0.25), None, (4, 1, 1)),
+        ((4, 1, 1), None, (4, 1, 1)),
+        ((1, 2, 1), None, (1, 2, 1)),
+        ((1, 0.25, 0.25), "um", (4, 1, 1)),
+        ((1, 0.25, 0.25), ("pixel", "um", "um"), (1, 1, 1)),
+    ],
+)
+def test_a_scale_of_one_counts_beside_others_of_its_kind(scale, units, voxel):
+    layer = ImageLayer(np.zeros((5, 8, 8)), scale=scale, units=units)
+    assert as_image(layer, "ZYX").voxel_shape == voxel
+
+
 def test_a_layer_is_colour_only_if_it_says_so():
     assert not as_image(ImageLayer(np.zeros((8, 8, 3), np.uint8), rgb=False), "YXC").is_color
 

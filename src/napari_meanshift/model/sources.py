@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_meanshift.model.axes import axes_from_names
+from napari_meanshift.model.axes import SPATIAL, axes_from_names
 from napari_meanshift.model.image import Image
 from napari_meanshift.model.ngff import Multiscale, multiscale_of, ome_of
 from napari_meanshift.model.views import Cropped, Stacked
@@ -187,7 +187,10 @@ def calibration_of(
     per_axis = zip(axes, scale, layer_units, strict=False)  # rgb has no scale for its last axis
     steps = {axis: (abs(step), unit) for axis, step, unit in per_axis if axis != "C"}
     units = {axis: str(unit) for axis, (_, unit) in steps.items() if str(unit) != "pixel"}
-    return {axis: step for axis, (step, _) in steps.items() if step != 1 or axis in units}, units
+    known = {axis for axis, (step, _) in steps.items() if step != 1 or axis in units}
+    if known & set("YX") and not units.keys() & set(SPATIAL):
+        known |= set(SPATIAL)  # beside other bare numbers, 1 is a step too
+    return {axis: step for axis, (step, _) in steps.items() if axis in known}, units
 
 
 def _from_xarray(array: Any, axes: str | None) -> Image:

@@ -109,6 +109,8 @@ def _with_labels(
     image = result.image
     given = from_calibration(image)["units"]
     new = {a for a, step in spacing.items() if not math.isclose(step, image.spacing.get(a, 0))}
+    if all(spacing[axis] == 1 and axis not in image.spacing for axis in new):
+        new.clear()  # a layer shows an unknown step as 1
     for axis, unit in zip(image.label_axes, given, strict=True):
         if axis in units and pint.Unit(units[axis]) != pint.Unit(unit):
             new.add(axis)
