@@ -91,3 +91,11 @@ def test_a_mask_of_one_plane_is_as_good_as_a_crop():
 def test_bad_input_is_explained(options, message):
     with pytest.raises(ValueError, match=message):
         ms.evaluate(LABELS, axes="TYX", **options)
+
+
+def test_a_loaded_result_has_measures_of_intensity_only_with_its_image(tmp_path):
+    image = np.random.default_rng(0).normal(40.0 * cells((32, 32), 4, 1), 1)
+    result = ms.segment(image, ms.Palette())
+    path, expected = result.save(tmp_path / "a.meanshift.tif"), ms.evaluate(result).summary["si"]
+    assert ms.evaluate(ms.load(path, image=image)).summary["si"] == expected > 0
+    assert "si" not in ms.evaluate(ms.load(path)).summary

@@ -95,3 +95,16 @@ def test_faults_are_explained_and_destroy_nothing(line, message, tmp_path):
     assert message in run(line, code=2)
     assert (tmp_path / "old.csv").read_text() == "kept"
     assert (iio.imread("old.png") == TRUTH[0]).all()
+
+
+@pytest.mark.parametrize("reference", ["some", "some/seg001.tif --frame 1"])
+def test_a_result_of_some_frames_keeps_the_numbers_of_the_input(reference):
+    result = ms.track(TRUTH, axes="TYX", frames=range(1, 5))
+    run(f"evaluate {result.save('part.meanshift.tif')} {reference} -o q.csv")
+    table = pd.read_csv("q.csv")
+    assert table["frame"][0] == 1
+    assert (table["seg"] == 1).all()
+
+
+def test_axes_that_do_not_fit_the_labels_are_refused():
+    assert "TZYX" in run("evaluate found.tif --axes TZYX", 2)

@@ -10,6 +10,7 @@ import pandas as pd
 from napari_meanshift.api.annotations import Annotation, mask_at, volume_at
 from napari_meanshift.api.frame_loop import Progress
 from napari_meanshift.api.segmentation import Segmentation
+from napari_meanshift.methods.intensities import AbsentPixels
 from napari_meanshift.metrics import compare, compare_objects, describe_frames
 from napari_meanshift.metrics.objects import pool_object_scores
 from napari_meanshift.model.axes import SPATIAL, arranged, at_time, without
@@ -138,7 +139,8 @@ def _described(
     """Describe the labels and the intensities. Either may bring the axes and the calibration."""
     if isinstance(labels, Segmentation):
         source = labels.image
-        data = source if data is None and labels.has_intensities else data
+        if data is None and labels.has_intensities and not isinstance(source.data, AbsentPixels):
+            data = source
         labels = Image(labels.labels, labels.axes, source.spacing, source.units)
     axes = axes or named_axes(data) or named_axes(labels)
     stack = as_image(labels, axes and without(axes.upper(), "C"), spacing)

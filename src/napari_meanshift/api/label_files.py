@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_meanshift.api.delivery import is_finished
 from napari_meanshift.io.errors import ReadError
 from napari_meanshift.io.formats import is_zarr, stem_of
 from napari_meanshift.io.read import open_series, read
@@ -31,8 +32,16 @@ def read_labels(path: Path, axes: str | None) -> Image:
     return replace(picture, data=labels, axes="YX", rgb=None, channel_names=None)
 
 
-def read_reference(path: Path, image: Image, frame: int | None = None) -> Any:
-    """Open labels for all of `image`, for one `frame`, or for the frames that file names give."""
+def is_result(path: Path) -> bool:
+    """Tell whether `load` opens a path, and so knows which frames of the input it holds."""
+    return path.name.lower().endswith(".meanshift.tif") or is_finished(path) is not None
+
+
+def read_reference(path: Path, image: Image, frame: int | None = None, first: int = 0) -> Any:
+    """Open labels for all of `image`, for one `frame`, or for the frames that file names give.
+
+    The image's frames are numbered from `first`.
+    """
     still = without(image.label_axes, "T")
     if frame is not None:
         return {frame: read_labels(path, still)}
@@ -45,9 +54,8 @@ def read_reference(path: Path, image: Image, frame: int | None = None) -> Any:
     if len(numbers) < len(files):
         raise ReadError(path, "needs a frame's number at the end of each name, as in seg013.tif.")
     own = _numbers([file for file in image.files if file.is_file()])
-    times = {
-        n: t for t, n in enumerate(own if len(own) == image.size("T") else range(image.size("T")))
-    }
+    frames = range(first, first + image.size("T"))
+    times = dict(zip(own if len(own) == len(frames) else frames, frames, strict=True))
     if strays := [file.name for number, file in numbers.items() if number not in times]:
         raise ReadError(
             path, f"holds {strays[0]}, but frames run from {min(times)} to {max(times)}."

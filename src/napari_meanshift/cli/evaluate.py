@@ -39,7 +39,8 @@ def evaluate(
     """Measure how good labels are, against references or by themselves."""
     from napari_meanshift.api import evaluate as api
     from napari_meanshift.api.command import parse_spacing
-    from napari_meanshift.api.label_files import read_labels, read_reference
+    from napari_meanshift.api.label_files import is_result, read_labels, read_reference
+    from napari_meanshift.api.load import load
     from napari_meanshift.io.atomic import replacing
     from napari_meanshift.io.read import read
     from napari_meanshift.metrics.titles import TITLES
@@ -50,10 +51,13 @@ def evaluate(
         check_output(plot, (".png", ".svg", ".pdf"), inputs, overwrite)
         intensities = read(image, axes=axes) if image else None
         stack = read_labels(labels, intensities.axes if intensities else axes)
+        result = load(labels) if is_result(labels) else None
+        first = result.first_frame if result else 0
         found = api.evaluate(
-            stack,
-            [read_reference(path, stack, frame) for path in references or ()],
+            result or stack,
+            [read_reference(path, stack, frame, first) for path in references or ()],
             image=intensities,
+            axes=None if intensities else axes,  # refused here if the labels did not fit them
             sparse=sparse,
             standalone=image is not None or not references,
             spacing=parse_spacing(spacing) if spacing else None,
