@@ -54,7 +54,7 @@ def run(settings: ms.Smoothing, image: np.ndarray | ms.Image, workers: int = 1) 
 def mean_milliseconds(images: list, *works: Work) -> np.ndarray:
     """Time each work on each image, and average over the images."""
     seconds = [
-        best_seconds(*(partial(work, image) for work in works), repeats=2) for image in images
+        best_seconds(*(partial(work, image) for work in works), repeats=5) for image in images
     ]
     return 1000 * np.mean(seconds, axis=0)
 

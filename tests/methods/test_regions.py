@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
@@ -202,3 +204,15 @@ def test_the_planes_of_an_empty_volume_are_one_region(shape, deviation):
 def test_large_flat_areas_that_differ_are_kept_apart_and_those_alike_are_not():
     picture = as_bytes(noisy(COLORS[quadrants(1000)]))
     assert count(ms.segment(picture, ms.Regions()).labels) == 4
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_large_photograph_takes_under_64_bytes_a_pixel(workers):
+    photo = np.tile(data.astronaut(), (2, 3, 1))
+    ms.segment(photo[:64, :64], ms.Regions())
+    tracemalloc.start()
+    try:
+        ms.segment(photo, ms.Regions(), workers=workers)
+        assert tracemalloc.get_traced_memory()[1] < 64 * photo[..., 0].size
+    finally:
+        tracemalloc.stop()

@@ -1,6 +1,6 @@
 """The Regions method: filter, group, and for the hierarchy, merge and cut."""
 
-from functools import partial
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,8 @@ from napari_meanshift.model.settings import Regions, Smoothing
 
 _MIN_SIZE = 20
 _LARGEST_SHARE = 1 / 16  # of the pixels that the automatic minimum size may be
+# Grouping and the cues are mostly serial, but side by side they need half as much memory again.
+_SIDE_BY_SIDE_PIXELS = 1 << 20
 _THRESHOLDS = {"components": 0.5, "adaptive": 40.0}
 
 # The hierarchy's leaves are small, so that few of them straddle a faint edge.
@@ -108,11 +110,11 @@ def leaf_stages(settings: Regions, image: Image, team: Team) -> list[Stage]:
         return without_small(pieces, filtered, min_size, by_plane=True)
 
     def whole(frame: Frame, plan: Plan, space: ValueSpace) -> tuple[Runs, RegionGraph, np.ndarray]:
-        grouped = partial(group, smooth_frame(frame, plan, settings, team))
+        filtered = [smooth_frame(frame, plan, settings, team)]  # popped, to be freed once grouped
         planes = load_planes(frame, space, (0, 0, 0), team)
-        # Both steps are mostly serial, so they go side by side.
-        grouping, cues = team.both(grouped, partial(measure_cues, planes, frame.valid, grid, team))
-        del grouped
+        steps = lambda: group(filtered.pop()), lambda: measure_cues(planes, frame.valid, grid, team)
+        is_small = math.prod(frame.shape) <= _SIDE_BY_SIDE_PIXELS
+        grouping, cues = team.both(*steps) if is_small else (steps[0](), steps[1]())
         graph = RegionGraph.measure(grouping, planes, cues, space.is_luv)
         add_color_histograms(graph.regions)
         return grouping.runs(), graph, cues.moments
