@@ -15,6 +15,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -112,22 +113,23 @@ def cluster_row(case: Case) -> list[str]:
     """Time one and two worker processes, and then kill one of the two halfway."""
     from distributed import Client, LocalCluster
 
+    def run_on(client: Client, name: str, **options: Any) -> Any:
+        with client.as_current():
+            return case.run(case.data, name, **options)
+
     options = {"threads_per_worker": 1, "dashboard_address": None, "silence_logs": 50}
-    seconds = []
-    for workers in (1, 2):
-        with (
-            LocalCluster(n_workers=workers, host="127.0.0.1", **options) as own,
-            Client(own) as client,
-        ):
+    with ExitStack() as stack:
+        clients = []
+        for workers in (1, 2):
+            own = stack.enter_context(LocalCluster(n_workers=workers, host="127.0.0.1", **options))
+            clients.append(stack.enter_context(Client(own)))
             case.warm_up()
-            seconds += best_seconds(partial(case.run, case.data, f"by-{workers}"), repeats=1)
-            if workers == 2:
-                victims = list(client.run(os.getpid).values())[:1]
-                kill = partial(_kill, victims, time.monotonic() + seconds[-1] / 2)
-                survived = case.run(case.data, "killed", progress=kill)
+        one, two = best_seconds(*(partial(run_on, each, "timed") for each in clients))
+        victims = list(clients[1].run(os.getpid).values())[:1]
+        kill = partial(_kill, victims, time.monotonic() + two / 2)
+        survived = run_on(clients[1], "killed", progress=kill)
     is_same = np.array_equal(survived.compute(), case.run(case.data[:]))
     same = "not killed" if victims else "yes" if is_same else "NO"
-    one, two = seconds
     return [case.title, case.method, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}", same]
 
 
