@@ -4,7 +4,6 @@ Scoring the baseline takes some minutes; ``--no-baseline`` leaves it out, but st
 """
 
 import argparse
-import time
 from collections.abc import Iterator
 from functools import partial
 from unittest.mock import patch
@@ -146,10 +145,9 @@ def linking_rows() -> Iterator[Row]:
             names = rng.permutation(side**2) + 1
             for dy, dx in np.ndindex(6, 6):
                 frame[y + dy, x + dx] = names
-        ms.track(labels[:2, :50, :50])
-        start = time.perf_counter()
-        result = ms.track(labels, workers=1)
-        each = 1e3 * (time.perf_counter() - start) / len(labels)
+        result = ms.track(labels)
+        (seconds,) = best_seconds(partial(ms.track, labels, workers=1), repeats=1)
+        each = 1e3 * seconds / len(labels)
         yield f"{side**2:,}", f"{result.labels.max():,}", f"{each:.0f}"
 
 
