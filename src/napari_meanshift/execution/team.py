@@ -174,14 +174,11 @@ class Team:
         a resumed run skips the tiles that have one. The pass is about this `share` of `frame_left`.
         """
         notes = None if shelf is None or shelf.in_memory else (shelf, f"{name} done")
-        left = self.frame_left
-        for done, result in enumerate(
-            self._results(partial(_do_once, work, notes, self._alone()), tiles), 1
-        ):
+        task, left = partial(_do_once, work, notes, self._alone()), self.frame_left
+        for done, result in enumerate(self._results(task, tiles), 1):
             if self.tiled and self.frames_at_once == 1:
-                self.frame_left = min(
-                    self.frame_left, left * (1 - share * min(done / self._tiles, 1))
-                )
+                passed = share * min(done / self._tiles, 1)
+                self.frame_left = min(self.frame_left, left * (1 - passed))
             yield result
 
     def _results(self, task: Callable[[Any], Result], tiles: Iterable[Any]) -> Iterator[Result]:

@@ -11,7 +11,7 @@ from napari_meanshift.execution.team import Team
 from napari_meanshift.kernels.runs import paint_runs
 from napari_meanshift.model.mosaic import Mosaic
 from napari_meanshift.model.partition import Partition, Piece, Runs, TiledRuns
-from napari_meanshift.model.sets import distinct
+from napari_meanshift.model.sets import distinct_couples
 from napari_meanshift.model.shelf import Shelf
 from napari_meanshift.model.tiling import Tiling
 
@@ -88,8 +88,8 @@ class Seams(NamedTuple):
         for axis, after in enumerate(self.scratch.get(f"{self.name} faces", tile)[0]):
             if after is not None and (other := self.tiling.before(tile, axis)) is not None:
                 before = self.scratch.get(f"{self.name} faces", other)[1][axis]
-                keys = (before.astype(np.int64) << 32 | after)[(before > 0) & (after > 0)]
-                own = np.column_stack(np.divmod(distinct(keys), 1 << 32))
+                is_joined = (before > 0) & (after > 0)
+                own = distinct_couples(before[is_joined], after[is_joined])
                 pairs.append(own - 1 + offsets[[other, tile]])
         return np.concatenate(pairs)
 

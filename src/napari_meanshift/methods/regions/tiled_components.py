@@ -20,7 +20,7 @@ from napari_meanshift.methods.seams import Seams
 from napari_meanshift.methods.smoothing.planes import planes_of
 from napari_meanshift.methods.smoothing.tiles import TiledFilter
 from napari_meanshift.model.partition import TiledRuns
-from napari_meanshift.model.sets import distinct
+from napari_meanshift.model.sets import distinct, distinct_couples
 from napari_meanshift.model.tiling import Box, Tiling, triple
 
 u32 = np.uint32
@@ -136,8 +136,8 @@ class _Tiles(NamedTuple):
         scratch, pairs = self.seams.scratch, {}
         for axis, rows in scratch.get("rim faces", tile).before.items():
             other = self.seams.tiling.before(tile, axis) or 0
-            keys = rows.astype(np.int64) << 32 | scratch.get("rim faces", other).high[axis]
-            pairs[other] = np.column_stack(np.divmod(distinct(keys), 1 << 32)).astype(u32)
+            facing = scratch.get("rim faces", other).high[axis]
+            pairs[other] = distinct_couples(rows, facing).astype(u32)
         return pairs
 
     def absorb(self, step: int, task: tuple[int, _Rim], _: Team) -> _Outcome:
